@@ -1,0 +1,1 @@
+"""What is true of every Baxter. Nothing here does I/O."""

@@ -1,0 +1,28 @@
+"""Joint names, limits and standard poses, in the SDK's order: left arm, then right."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+SIDES = ("left", "right")
+ARM_JOINTS = ("s0", "s1", "e0", "e1", "w0", "w1", "w2")
+JOINT_NAMES = tuple(f"{side}_{joint}" for side in SIDES for joint in ARM_JOINTS)
+FINGER_NAMES = ("l_gripper_l_finger_joint", "r_gripper_l_finger_joint")
+ARM = {"left": slice(0, 7), "right": slice(7, 14)}
+
+LOWER_RAD = np.tile([-1.7017, -2.147, -3.0542, -0.05, -3.059, -1.5708, -3.059], 2)
+UPPER_RAD = np.tile([1.7017, 1.047, 3.0542, 2.618, 3.059, 2.094, 3.059], 2)
+MAX_SPEED_RAD_S = np.tile([1.5, 1.5, 1.5, 1.5, 4.0, 4.0, 4.0], 2)
+
+# Rethink's "untucked" pose with the shoulders turned out, so that the head camera sees the table.
+HOME_RAD = np.array(
+    [0.4, -1.0, -1.19, 1.94, 0.67, 1.03, -0.5, -0.4, -1.0, 1.19, 1.94, -0.67, 1.03, 0.5]
+)
+TUCKED_S1_RAD = -1.6
+FINGER_TRAVEL_M = 0.020833
+
+
+def is_tucked(joints: Floats) -> bool:
+    """Whether either arm is in the shipping pose, which only Rethink's tuck tool can leave."""
+    return any(joints[arm][1] <= TUCKED_S1_RAD for arm in ARM.values())

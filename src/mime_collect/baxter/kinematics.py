@@ -1,0 +1,94 @@
+"""Forward and inverse kinematics of Baxter's arms, in the robot's base frame (metres)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mime_collect.baxter.joints import ARM, LOWER_RAD, UPPER_RAD, Floats
+
+_QUARTER = np.pi / 2
+GRIPPER_LENGTH_M = 0.168  # from the hand to between the fingertips of the electric gripper
+
+
+def transform(
+    xyz: tuple[float, float, float], rpy: tuple[float, float, float] = (0, 0, 0)
+) -> Floats:
+    """The (4, 4) transform of a URDF origin."""
+    (cr, cp, cy), (sr, sp, sy) = np.cos(rpy), np.sin(rpy)
+    return np.array(
+        [
+            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr, xyz[0]],
+            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr, xyz[1]],
+            [-sp, cp * sr, cp * cr, xyz[2]],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+    )
+
+
+_MOUNTS = {
+    "left": transform((0.024645, 0.219645, 0.118588), (0, 0, 0.7854)),
+    "right": transform((0.024645, -0.219645, 0.118588), (0, 0, -0.7854)),
+}
+_JOINT_ORIGINS = np.array(
+    [
+        transform((0.055695, 0, 0.011038)),
+        transform((0.069, 0, 0.27035), (-_QUARTER, 0, 0)),
+        transform((0.102, 0, 0), (_QUARTER, 0, _QUARTER)),
+        transform((0.069, 0, 0.26242), (-_QUARTER, -_QUARTER, 0)),
+        transform((0.10359, 0, 0), (_QUARTER, 0, _QUARTER)),
+        transform((0.01, 0, 0.2707), (-_QUARTER, -_QUARTER, 0)),
+        transform((0.115975, 0, 0), (_QUARTER, 0, _QUARTER)),
+    ]
+)
+_HAND = transform((0, 0, 0.11355))
+_TIP = transform((0, 0, GRIPPER_LENGTH_M))
+
+
+def arm_frames(side: str, angles: Floats) -> Floats:
+    """Frames (..., 9, 4, 4) of the seven joints, the hand and the fingertips, for (..., 7) angles."""
+    turns = np.zeros((*angles.shape, 4, 4))
+    turns[..., 0, 0] = turns[..., 1, 1] = np.cos(angles)
+    turns[..., 1, 0] = np.sin(angles)
+    turns[..., 0, 1] = -turns[..., 1, 0]
+    turns[..., 2, 2] = turns[..., 3, 3] = 1.0
+    steps = np.moveaxis(_JOINT_ORIGINS @ turns, -3, 0)
+    frames = np.empty((*angles.shape[:-1], 9, 4, 4))
+    frame = _MOUNTS[side]
+    for index, step in enumerate((*steps, _HAND, _TIP)):
+        frame = frames[..., index, :, :] = frame @ step
+    return frames
+
+
+def solve_ik(side: str, targets: Floats, start: Floats, iterations: int = 25) -> Floats:
+    """Angles (N, 7) near `start` that put the fingertips at the (N, 4, 4) `targets`.
+
+    Damped least squares within the joint limits: a target out of reach gives the nearest pose.
+    """
+    angles = np.array(np.broadcast_to(start, (len(targets), 7)))
+    lower, upper = LOWER_RAD[ARM[side]] + 0.08, UPPER_RAD[ARM[side]] - 0.08
+    turn_weight_m = 0.25
+    for _ in range(iterations):
+        frames = arm_frames(side, angles)
+        tip, axes = frames[:, -1], frames[:, :7, :3, 2]
+        turn = 0.5 * np.cross(tip[:, :3, :3], targets[:, :3, :3], axis=1).sum(axis=2)
+        error = np.hstack([targets[:, :3, 3] - tip[:, :3, 3], turn * turn_weight_m])
+        if np.abs(error).max() < 2e-4:
+            break
+        levers = tip[:, None, :3, 3] - frames[:, :7, :3, 3]
+        jacobian_t = np.concatenate([np.cross(axes, levers), axes * turn_weight_m], axis=2)
+        normal = jacobian_t.transpose(0, 2, 1) @ jacobian_t + 1e-3 * np.eye(6)
+        step = (jacobian_t @ np.linalg.solve(normal, error[..., None]))[..., 0]
+        step /= np.maximum(1.0, np.abs(step).max(axis=1, keepdims=True) / 0.3)
+        angles = np.clip(angles + step, lower, upper)
+    return angles
+
+
+def quaternion(frame: Floats) -> Floats:
+    """The rotation of a frame as x, y, z, w."""
+    r = frame[:3, :3]
+    products = np.empty((4, 4))  # four times the quaternion's outer product with itself
+    products[:3, :3] = r + r.T + (1 - np.trace(r)) * np.eye(3)
+    products[3, :3] = products[:3, 3] = r[2, 1] - r[1, 2], r[0, 2] - r[2, 0], r[1, 0] - r[0, 1]
+    products[3, 3] = 1 + np.trace(r)
+    best: Floats = products[np.argmax(np.diag(products))]
+    return best / float(np.linalg.norm(best))

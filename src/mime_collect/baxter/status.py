@@ -1,0 +1,30 @@
+"""What the robot last reported, and how long ago."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from mime_collect.baxter.joints import Floats
+
+
+class GripperStatus(NamedTuple):
+    position: float  # 0 closed, 100 open
+    needs_calibration: bool = False
+    electric: bool = True
+
+
+@dataclass
+class RobotStatus:
+    state_age_s: float = inf
+    enabled: bool = False
+    stopped: bool = False  # latched by the e-stop or a fault, until a reset
+    estop_pressed: bool = False
+    joints_age_s: float = inf
+    joints: Floats = field(default_factory=lambda: np.full(14, nan))
+    head_pan: float = nan
+    cuffs: dict[str, bool] = field(default_factory=dict)  # squeezed? Only sides that have reported
+    grippers: dict[str, GripperStatus] = field(default_factory=dict)
