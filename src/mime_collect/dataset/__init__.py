@@ -1,0 +1,1 @@
+"""Demos on disk: the format, how it is written safely, and how it is read."""

@@ -1,0 +1,158 @@
+"""One human take and its robot takes, with what reviewers decided about them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from mime_collect.dataset import decisions
+from mime_collect.dataset.decisions import Decision
+from mime_collect.dataset.layout import DEMO_RECORD, KEPT_RECORD, TAKE_SUFFIX, take_number
+from mime_collect.dataset.names import UNKNOWN
+from mime_collect.dataset.records import Record
+from mime_collect.dataset.take import Take
+
+DAMAGED = "damaged"  # the only key of the record that stands in for an unreadable file
+
+
+class Demo:
+    """A demo as it was when it was listed. `files` holds the record or header of each file."""
+
+    def __init__(self, parent: Path, demo_id: str, files: dict[str, Record]) -> None:
+        self.id = demo_id
+        self.files = files
+        self._parent = parent
+        record = files.get(DEMO_RECORD, {})
+        self.participant: str = record.get("participant", UNKNOWN)
+        self.split: str = record.get("split", UNKNOWN)
+        self.created: str = record.get("created", "")
+        self.recorded_task: str = record.get("task", UNKNOWN)
+        self.replaces: str | None = record.get("replaces")
+        self.station: str | None = record.get("station")
+        self.source: str | None = record.get("source")
+        self.take_names = sorted(
+            (name[: -len(TAKE_SUFFIX)] for name in files if name.endswith(TAKE_SUFFIX)),
+            key=lambda name: (name[0], take_number(name)),
+        )
+        self.history = sorted(
+            (
+                Decision(**record)
+                for name, record in files.items()
+                if name.startswith(decisions.FILE_PREFIX) and DAMAGED not in record
+            ),
+            key=lambda decision: decision.at,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Demo {self.id} {self.task} {self.status}>"
+
+    @property
+    def path(self) -> Path:
+        return self._parent / self.id
+
+    def standing(self, subject: str) -> list[Decision]:
+        return decisions.standing(self.history, subject)
+
+    def decided(self, subject: str, default: Any = None) -> Any:
+        """What the standing decisions on `subject` say; `default` if none do or they differ."""
+        standing = self.standing(subject)
+        return standing[0].value if standing and decisions.agree(standing) else default
+
+    @cached_property
+    def disputed(self) -> list[str]:
+        """The subjects on which reviewers disagree."""
+        subjects = sorted({d.subject for d in self.history}) if len(self.history) > 1 else []
+        return [subject for subject in subjects if not decisions.agree(self.standing(subject))]
+
+    @cached_property
+    def task(self) -> str:
+        return str(self.decided("label", self.recorded_task))
+
+    @cached_property
+    def status(self) -> str:
+        """One of pending, accepted and rejected."""
+        unreadable = any(name.startswith(decisions.FILE_PREFIX) for name in self._damaged_files)
+        return "pending" if self.disputed or unreadable else str(self.decided("verdict", "pending"))
+
+    @property
+    def reason(self) -> str:
+        """Why the demo has its status, in its reviewers' words."""
+        return "; ".join(d.reason for d in self.standing("verdict") if d.reason)
+
+    def trim(self, take: str) -> tuple[float, float] | None:
+        trim = self.decided(f"trim {take}")
+        return (trim[0], trim[1]) if trim else None
+
+    def take(self, name: str) -> Take:
+        header = self.files[name + TAKE_SUFFIX]
+        path = self.path / (name + TAKE_SUFFIX)
+        return Take(path, None if DAMAGED in header else header, self.trim(name))
+
+    @cached_property
+    def takes(self) -> list[Take]:
+        return [self.take(name) for name in self.take_names]
+
+    @property
+    def human(self) -> Take | None:
+        return next((take for take in reversed(self.takes) if take.kind == "human"), None)
+
+    @property
+    def robot(self) -> list[Take]:
+        return [take for take in self.takes if take.kind == "robot"]
+
+    @cached_property
+    def headers(self) -> list[Record]:
+        """The summaries of the takes that are readable."""
+        headers = (self.files[name + TAKE_SUFFIX] for name in self.take_names)
+        return [header for header in headers if DAMAGED not in header]
+
+    @property
+    def interrupted(self) -> bool:
+        return any(header["interruption"] for header in self.headers)
+
+    @property
+    def simulated(self) -> bool:
+        return any(header["simulated"] for header in self.headers)
+
+    @property
+    def finished(self) -> bool:
+        """False until the participant keeps a demo made at the station."""
+        return KEPT_RECORD in self.files if self.station else bool(self.take_names)
+
+    @cached_property
+    def _damaged_files(self) -> list[str]:
+        return [name for name, record in self.files.items() if DAMAGED in record]
+
+    @cached_property
+    def damage(self) -> list[str]:
+        """What is plainly wrong with the demo's files. `mime verify` looks at every byte."""
+        kept = self.files.get(KEPT_RECORD, {}).get("takes", [])
+        expected = [DEMO_RECORD, *(name + TAKE_SUFFIX for name in kept)]
+        missing = [f"{self.path / name} is missing" for name in expected if name not in self.files]
+        return [*(self.files[name][DAMAGED] for name in self._damaged_files), *missing]
+
+    @cached_property
+    def complete(self) -> bool:
+        """Whether the demo counts towards quotas, training and exports."""
+        return self.finished and not self.interrupted and not self.damage
+
+    def summary(self) -> Record:
+        """What `mime list --json` prints."""
+        fields = ("id", "task", "participant", "split", "status", "created", "replaces")
+        marks = ("complete", "finished", "interrupted", "simulated", "damage")
+        counts = (
+            "kind",
+            "duration_s",
+            "ticks",
+            "frames",
+            "dropped",
+            "late",
+            "frozen",
+            "interruption",
+        )
+        headers = ((name, self.files[name + TAKE_SUFFIX]) for name in self.take_names)
+        return {
+            **{name: getattr(self, name) for name in (*fields, *marks)},
+            "takes": [{"name": name, **{key: h.get(key) for key in counts}} for name, h in headers],
+        }

@@ -1,0 +1,72 @@
+"""Where each thing lies in a dataset's folder."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from mime_collect.errors import MimeError
+
+FORMAT_VERSION = 1
+DEMO_RECORD = "demo.json"
+KEPT_RECORD = "kept.json"
+TAKE_SUFFIX = ".h5"
+JOURNAL_SUFFIX = ".mcap"
+_DEMO_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{0,79}")
+_TAKE_NAME = re.compile(r"(human|robot)-([0-9]+)")
+
+
+def check_version(version: int, source: object) -> None:
+    if version > FORMAT_VERSION:
+        raise MimeError(
+            f"{source} has format version {version}, and this mime_collect reads up to "
+            f"{FORMAT_VERSION}; upgrade mime_collect"
+        )
+
+
+def take_number(name: str) -> int:
+    """The number in a take's name or in the name of a file about it; 0 for any other name."""
+    match = _TAKE_NAME.search(name)
+    return int(match.group(2)) if match else 0
+
+
+class Layout:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.marker = root / "dataset.json"
+        self.settings = root / "settings.yaml"
+        self.tasks = root / "tasks.yaml"
+        self.demos = root / "demos"
+        self.journals = root / "journals"
+        self.roster = root / "roster"
+        self.trash = root / "trash"
+        self.practice = root / "practice"
+        self.cache = root / "cache"
+
+    def demo(self, demo_id: str) -> Path:
+        if not _DEMO_ID.fullmatch(demo_id):
+            raise MimeError(f"{demo_id!r} is not a demo id; `mime list` shows them")
+        return self.demos / demo_id
+
+    def take(self, demo_id: str, take: str) -> Path:
+        return self.demo(demo_id) / (take + TAKE_SUFFIX)
+
+    def journal(self, demo_id: str, take: str) -> Path:
+        return self.journals / f"{demo_id}.{take}{JOURNAL_SUFFIX}"
+
+    def journals_of(self, demo_id: str) -> list[Path]:
+        return list(self.journals.glob(f"{demo_id}.*{JOURNAL_SUFFIX}"))
+
+    def discard_mark(self, demo_id: str, take: str) -> Path:
+        return self.trash / demo_id / f"{take}.discarded.json"
+
+    def next_take_name(self, demo_id: str, kind: str) -> str:
+        """A name that no stored, unsaved or discarded take of this demo has had."""
+        # In the order that a take moves, so that one on its way is still seen.
+        files = [
+            *self.journals_of(demo_id),
+            *self.demo(demo_id).glob("*"),
+            *(self.trash / demo_id).glob("*"),
+        ]
+        used = [take_number(file.name) for file in files if f"{kind}-" in file.name]
+        return f"{kind}-{max(used, default=0) + 1}"

@@ -1,0 +1,232 @@
+"""One continuous recording, and the synchronized view computed from its messages."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mime_collect.baxter.joints import JOINT_NAMES, SIDES, Floats
+from mime_collect.dataset import alignment, clocks
+from mime_collect.dataset.alignment import Mask
+from mime_collect.dataset.camera import Camera, Frames
+from mime_collect.dataset.records import Record
+from mime_collect.dataset.sample import ROBOT_COLUMNS, STATE_JOINTS
+from mime_collect.dataset.stream import Stream, reading
+from mime_collect.dataset.take_header import read_header
+
+_MAX_JOINT_SKEW_S = 0.05
+
+
+class Take:
+    """Arrays have one row a tick, within the reviewer's trim. What was not recorded is NaN."""
+
+    def __init__(
+        self, path: Path, header: Record | None = None, trim: tuple[float, float] | None = None
+    ) -> None:
+        self.path = path
+        self.name = path.stem
+        self.trim = trim  # seconds of the untrimmed take
+        self._header = header
+
+    def __repr__(self) -> str:
+        return f"<Take {self.path.parent.name}/{self.name}>"
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def header(self) -> Record:
+        """The summary of the whole recording, which costs no HDF5 access."""
+        if self._header is None:
+            self._header = read_header(self.path)
+        return self._header
+
+    @property
+    def kind(self) -> str:
+        return self.name.split("-")[0]
+
+    @property
+    def interruption(self) -> str:
+        """Why the take ended before its time; empty if it did not."""
+        return str(self.header["interruption"])
+
+    @property
+    def interrupted(self) -> bool:
+        return bool(self.interruption)
+
+    @property
+    def duration_s(self) -> float:
+        start, end = self.trim or (0.0, np.inf)
+        return float(min(end, self.header["duration_s"]) - start)
+
+    @property
+    def untrimmed(self) -> Take:
+        return Take(self.path, self._header) if self.trim else self
+
+    @cached_property
+    def description(self) -> Record:
+        _ = self.header  # refuses a newer format before HDF5 sees it
+        with reading(self.path) as source:
+            description: Record = json.loads(source.file.attrs["description"])
+        return description
+
+    @property
+    def rate_hz(self) -> float:
+        return float(self.description["rate_hz"])
+
+    @property
+    def recorded_s(self) -> float:
+        return float(self.description["stop_ns"] - self.description["start_ns"]) / 1e9
+
+    @cached_property
+    def streams(self) -> dict[str, Stream]:
+        """Every message received, by stream. A trim does not apply here."""
+        return {name: Stream(self, name) for name in self.description["streams"]}
+
+    def clock_offset_ns(self, stream: str) -> int:
+        """What is added to a stream's stamps to put them on the recorder's clock."""
+        if stream in ROBOT_COLUMNS:
+            return clocks.smallest_delay_ns([self.streams[stream].stamps]) or 0
+        images = self._image_streams(stream.split("/")[0])
+        delay_ns = clocks.smallest_delay_ns([image.stamps for image in images]) or 0
+        joints = [self.streams["joints"].stamps] if "joints" in self.streams else []
+        return clocks.camera_offset_ns(delay_ns, clocks.smallest_delay_ns(joints))
+
+    def _image_streams(self, camera: str) -> list[Stream]:
+        names = (f"{camera}/color", f"{camera}/depth")
+        return [self.streams[name] for name in names if name in self.streams]
+
+    @cached_property
+    def _reference(self) -> Stream | None:
+        """The stream whose messages are the ticks. None if the reference camera was silent."""
+        cameras = [self._image_streams(name) for name in self.description["cameras"]]
+        if any(cameras):
+            return cameras[0][0] if cameras[0] else None
+        robot = [stream for name, stream in self.streams.items() if name in ROBOT_COLUMNS]
+        return self.streams["joints"] if "joints" in self.streams else max(robot, key=len)
+
+    @cached_property
+    def _ticks(self) -> tuple[Floats, Mask, float]:
+        """Ticks as in `Stream.seconds`, which are reference frames, and the untrimmed first one."""
+        reference, nominal = self._reference, 1 / self.rate_hz
+        if reference is None:
+            ticks, real = alignment.make_ticks(np.empty(0), nominal, nominal, 0, self.recorded_s)
+        elif reference.kind == "table":
+            ticks, real = reference.sorted_seconds, np.ones(len(reference.order), bool)
+        else:
+            arrivals = (reference.arrivals_ns - self.description["start_ns"]) / 1e9
+            latency = float((arrivals - reference.seconds).min())
+            span = (-latency, self.recorded_s - latency)
+            frames = reference.sorted_seconds
+            ticks, real = alignment.make_ticks(frames, reference.period_s, nominal, *span)
+        origin = float(ticks[0])
+        if self.trim:
+            first, last = alignment.nearest(ticks - origin, np.array(self.trim))
+            ticks, real = ticks[first : last + 1], real[first : last + 1]
+        return ticks, real, origin
+
+    @cached_property
+    def times(self) -> Floats:
+        """(N,) seconds from the first tick."""
+        ticks = self._ticks[0]
+        return ticks - float(ticks[0])
+
+    @property
+    def origin_s(self) -> float:
+        """Subtract this from `Stream.seconds` to get seconds of the untrimmed take."""
+        return self._ticks[2]
+
+    @cached_property
+    def cameras(self) -> dict[str, Camera]:
+        return {
+            name: Camera(
+                name,
+                self._frames(f"{name}/color"),
+                self._frames(f"{name}/depth"),
+                self.streams.get(f"{name}/info"),
+                len(self.times),
+            )
+            for name in self.description["cameras"]
+        }
+
+    def _frames(self, name: str) -> Frames | None:
+        stream = self.streams.get(name)
+        ticks, real, _ = self._ticks
+        if stream is None:
+            return None
+        return Frames(stream, ticks, real if stream is self._reference else None)
+
+    def _at_ticks(self, name: str, columns: slice, held: bool = False) -> Floats:
+        ticks, stream = self._ticks[0], self.streams.get(name)
+        if stream is None:
+            return np.full((len(ticks), len(ROBOT_COLUMNS[name][columns])), np.nan)
+        resample = alignment.hold if held else alignment.interpolate
+        return resample(stream.sorted_seconds, stream.values[stream.order, columns], ticks)
+
+    def _arm_quantity(self, block: int) -> Floats:
+        start = block * len(STATE_JOINTS)
+        return self._at_ticks("joints", slice(start, start + len(JOINT_NAMES)))
+
+    @cached_property
+    def joints(self) -> Floats:
+        """(N, 14) rad: left s0 s1 e0 e1 w0 w1 w2, then right."""
+        return self._arm_quantity(0)
+
+    @cached_property
+    def velocities(self) -> Floats:
+        """(N, 14) rad/s."""
+        return self._arm_quantity(1)
+
+    @cached_property
+    def efforts(self) -> Floats:
+        """(N, 14) N m."""
+        return self._arm_quantity(2)
+
+    @cached_property
+    def joints_valid(self) -> Mask:
+        """(N,): whether a joint sample lies near the tick."""
+        ticks, stream = self._ticks[0], self.streams.get("joints")
+        if stream is None:
+            return np.zeros(len(ticks), bool)
+        times = stream.sorted_seconds
+        skew = np.abs(times[alignment.nearest(times, ticks)] - ticks)
+        valid: Mask = skew <= max(_MAX_JOINT_SKEW_S, stream.period_s)
+        return valid
+
+    @cached_property
+    def _gripper_states(self) -> Floats:
+        sides = [self._at_ticks(f"{side}_gripper", slice(2), held=True) for side in SIDES]
+        return np.stack(sides, axis=1)
+
+    @property
+    def grippers(self) -> Floats:
+        """(N, 2): left, right; 0 closed, 100 open."""
+        return self._gripper_states[..., 0]
+
+    @property
+    def gripper_forces(self) -> Floats:
+        """(N, 2): left, right; percent of the greatest force."""
+        return self._gripper_states[..., 1]
+
+    @cached_property
+    def endpoints(self) -> Floats:
+        """(N, 2, 7): left, right; x y z in metres, then a quaternion x y z w."""
+        poses = np.full((len(self.times), 2, 7), np.nan)
+        for index, side in enumerate(SIDES):
+            stream = self.streams.get(f"{side}_endpoint")
+            if stream is not None:
+                poses[:, index] = alignment.interpolate_poses(
+                    stream.sorted_seconds, stream.values[stream.order], self._ticks[0]
+                )
+        return poses
+
+    @cached_property
+    def head_pan(self) -> Floats:
+        """(N,) rad."""
+        column = STATE_JOINTS.index("head_pan")
+        stamped = self._at_ticks("joints", slice(column, column + 1))
+        reported = self._at_ticks("head_pan", slice(1), held=True)
+        return np.where(np.isnan(stamped), reported, stamped)[:, 0]
