@@ -1,0 +1,123 @@
+"""One source's messages as they come: parsed, compared with the last, and watched."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any, NamedTuple, Sequence
+
+from mime_collect.capture import images, tables, wire
+from mime_collect.capture.rig import Rig, Source
+from mime_collect.capture.wire import UnreadableError
+from mime_collect.dataset.codecs import Image
+
+_EXPECTED_TYPES = {
+    "color": ("Image", "CompressedImage"),
+    "depth": ("Image", "CompressedImage"),
+    "info": ("CameraInfo",),
+    "joints": ("JointState",),
+    "gripper": ("EndEffectorState",),
+    "endpoint": ("EndpointState", "PoseStamped"),
+    "head_pan": ("HeadState",),
+}
+_WINDOW = 60
+
+
+class Arrival(NamedTuple):
+    message: Any
+    stamp_ns: int
+    arrival_ns: int
+    sequence: int
+    frozen: bool
+    rows: list[tuple[str, Sequence[float]]]  # none for an image
+
+
+class Feed:
+    def __init__(self, source: Source, rig: Rig) -> None:
+        self.source = source
+        self.rig = rig
+        self.latest: Arrival | None = None
+        self.error = ""  # why the last message could not be read
+        self.format = ""  # an image's size and encoding
+        self.pixels = 0
+        self.received = 0
+        self.dropped = 0  # by the header's counter
+        self.frozen = 0
+        self._changed_ns = 0
+        self._recent: deque[tuple[int, int]] = deque(maxlen=_WINDOW)
+        self._previous_raw = b""
+        self._probed: object = None
+
+    def accept(self, message_type: str, definition: str, raw: bytes, arrival_ns: int) -> Arrival:
+        """Parse one message, or raise `UnreadableError`."""
+        try:
+            arrival = self._parse(wire.deserializer(message_type, definition)(raw), raw, arrival_ns)
+        except UnreadableError as error:
+            self.error = f"{self.source.topic}: {error}"
+            raise UnreadableError(self.error) from None
+        self.error = ""
+        # Finger-only messages come from another publisher, and say nothing of the arms' health.
+        if self.source.is_image or any(name == self.source.stream for name, _ in arrival.rows):
+            self._count(arrival)
+        return arrival
+
+    def _parse(self, message: Any, raw: bytes, arrival_ns: int) -> Arrival:
+        source, expected = self.source, _EXPECTED_TYPES[self.source.kind]
+        if wire.type_name(message) not in expected:
+            raise UnreadableError(
+                f"it carries {wire.type_name(message)}, but {source.stream} needs {expected[0]}"
+            )
+        stamp_ns, sequence = wire.header_of(message)
+        if not source.is_image:
+            return Arrival(
+                message, stamp_ns, arrival_ns, sequence, False, tables.rows_of(source, message)
+            )
+        shape = (
+            images.encoding_of(message),
+            getattr(message, "width", 0),
+            getattr(message, "step", 0),
+        )
+        if shape != self._probed:  # so that a bad encoding is known before a take starts
+            height, width = self.decode(message)[0].shape[:2]
+            self.format, self.pixels = f"{width}x{height} {shape[0]}", width * height
+            self._probed = shape
+        # Pixels are a message's last field, so this compares them without a copy.
+        frozen = len(raw) == len(self._previous_raw) and self._previous_raw.endswith(
+            message.data.data
+        )
+        self._previous_raw = raw
+        return Arrival(message, stamp_ns, arrival_ns, sequence, frozen, [])
+
+    def decode(self, message: Any) -> tuple[Image, float | None]:
+        """An image's pixels and, for depth, the metres in one unit."""
+        if self.source.kind == "color":
+            return images.decode_color(message), None
+        return images.decode_depth(message, self.rig.cameras[str(self.source.camera)])
+
+    def _count(self, arrival: Arrival) -> None:
+        if self.latest and self.source.is_image:
+            self.dropped += max(arrival.sequence - self.latest.sequence - 1, 0)
+        self.received += 1
+        self.frozen += arrival.frozen
+        if not arrival.frozen:
+            self._changed_ns = arrival.arrival_ns
+        self._recent.append((arrival.arrival_ns, arrival.stamp_ns))
+        self.latest = arrival
+
+    @property
+    def rate_hz(self) -> float:
+        recent = self._recent.copy()
+        span_ns = recent[-1][0] - recent[0][0] if recent else 0
+        return (len(recent) - 1) * 1e9 / span_ns if span_ns > 0 else 0.0
+
+    @property
+    def delay_s(self) -> float | None:
+        """The least of arrival minus stamp, lately. None without stamps."""
+        delays = [(arrival - stamp) / 1e9 for arrival, stamp in self._recent.copy() if stamp]
+        return min(delays, default=None)
+
+    def state(self, now_ns: int) -> str:
+        """One of ok, silent, frozen and unreadable."""
+        limit_ns, latest = self.rig.silent_after_s * 1e9, self.latest
+        if latest is None or now_ns - latest.arrival_ns > limit_ns:
+            return "unreadable" if self.error else "silent"
+        return "frozen" if latest.arrival_ns - self._changed_ns > limit_ns else "ok"

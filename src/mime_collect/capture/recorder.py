@@ -1,0 +1,166 @@
+"""Records takes from a rig's messages, whether a topic or a bag delivers them."""
+
+from __future__ import annotations
+
+import shutil
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Callable, NamedTuple
+
+from mime_collect.baxter import topics
+from mime_collect.capture.feed import Feed
+from mime_collect.capture.recording import RESERVE_BYTES, Recording
+from mime_collect.capture.rig import Rig
+from mime_collect.capture.wire import UnreadableError
+from mime_collect.dataset import trash
+from mime_collect.dataset.layout import Layout
+from mime_collect.dataset.recovery import store_journal
+from mime_collect.errors import MimeError
+
+TAKE_KINDS = ("human", "robot")
+
+
+class Stopped(NamedTuple):
+    """A take that is safe in its journal. `stored` gives its file once that is written."""
+
+    demo_id: str
+    name: str
+    interruption: str
+    stored: Future[Path]
+
+
+class Recorder:
+    """`clock` gives arrival time in nanoseconds. Without one, a take spans its messages.
+
+    With a clock the sender is never kept waiting. Without, it waits for the encoders.
+    """
+
+    def __init__(self, rig: Rig, clock: Callable[[], int] | None = None) -> None:
+        self.rig = rig
+        self.feeds = {source.stream: Feed(source, rig) for source in rig.sources()}
+        self.recording: Recording | None = None
+        self._clock = clock
+        self._simulated = False
+        self._by_topic: dict[str, list[Feed]] = {topics.SIMULATED: []}
+        for feed in self.feeds.values():
+            self._by_topic.setdefault(feed.source.topic, []).append(feed)
+        self._switching = threading.Lock()
+        self._storing = ThreadPoolExecutor(1, "storing")
+
+    @property
+    def topics(self) -> list[str]:
+        return list(self._by_topic)
+
+    def receive(
+        self, topic: str, message_type: str, definition: str, raw: bytes, arrival_ns: int
+    ) -> None:
+        """Take in one serialized message."""
+        if topic == topics.SIMULATED and not self._simulated:
+            self._simulated = True
+            if recording := self.recording:
+                recording.journal.note({"simulated": True})
+        for feed in self._by_topic[topic]:
+            try:
+                arrival = feed.accept(message_type, definition, raw, arrival_ns)
+            except UnreadableError as error:
+                if recording := self.recording:
+                    recording.add_unreadable(feed, error)
+            else:
+                if recording := self.recording:
+                    recording.add(feed, arrival)
+
+    def now_ns(self) -> int:
+        assert self._clock, "a recorder without a clock has no present"
+        return self._clock()
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the take cannot go on, and should be stopped."""
+        recording = self.recording
+        return bool(recording and recording.failure)
+
+    def troubles(self) -> dict[str, str]:
+        """The state of each vital stream that is silent, frozen or unreadable."""
+        now_ns = self.now_ns()
+        states = {name: f.state(now_ns) for name, f in self.feeds.items() if f.source.is_vital}
+        return {name: state for name, state in states.items() if state != "ok"}
+
+    def check_cameras(self) -> None:
+        """Raise if a camera of the rig is sending nothing."""
+        for stream, state in self.troubles().items():
+            source = self.feeds[stream].source
+            if state == "silent" and source.is_image:
+                raise MimeError(
+                    f"nothing arrives on {source.topic} ({stream}); "
+                    "start its driver or correct the rig. `mime doctor` says more."
+                )
+
+    def check_ready(self, root: Path, kind: str = "robot") -> None:
+        """Raise the reason why a take of this kind cannot start, if there is one."""
+        if kind not in TAKE_KINDS:
+            raise MimeError(f"a take's kind is human or robot, not {kind!r}")
+        if self.recording:
+            raise MimeError(f"{self.recording.demo_id} is being recorded; stop it first")
+        for source in self.rig.sources(kind):
+            if self.feeds[source.stream].error:
+                raise UnreadableError(self.feeds[source.stream].error)
+        if shutil.disk_usage(root).free < 2 * RESERVE_BYTES:
+            raise MimeError(f"the disk of {root} is full; free some space")
+
+    def start(self, layout: Layout, demo_id: str, kind: str = "robot") -> str:
+        """Start a take of a demo that has been begun, and return the take's name."""
+        with self._switching:
+            self.check_ready(layout.root, kind)
+            feeds = [self.feeds[source.stream] for source in self.rig.sources(kind)]
+            notes = {
+                "kind": kind,
+                "rate_hz": self.rig.rate_hz,
+                "cameras": self.rig.camera_names(kind),
+                "simulated": self._simulated,
+            }
+            name = layout.next_take_name(demo_id, kind)
+            recording = Recording(layout, demo_id, name, feeds, notes, live=bool(self._clock))
+            for feed in feeds:
+                if feed.source.kind == "info" and feed.latest:  # some drivers send it only once
+                    recording.add(feed, feed.latest)
+            if self._clock:
+                recording.start_at(self._clock())
+            self.recording = recording
+            return name
+
+    def stop(self, interruption: str = "") -> Stopped:
+        """End the take. When this returns it is safe on disk, and the next can start."""
+        with self._switching:
+            recording, self.recording = self.recording, None
+            if recording is None:
+                raise MimeError("no take is being recorded")
+            notes = {"stop_ns": self._clock()} if self._clock else {}
+            interruption = recording.stop(notes, interruption)
+            stored = self._storing.submit(_store, recording)
+            return Stopped(recording.demo_id, recording.name, interruption, stored)
+
+    def abandon(self) -> None:
+        """End the take and delete it. Only for one whose source still exists, like an import."""
+        recording, self.recording = self.recording, None
+        if recording:
+            recording.stop({}, "abandoned")
+            recording.journal.path.unlink()
+            recording.journal.close()
+
+    def close(self) -> None:
+        """Wait until every stopped take is stored."""
+        self._storing.shutdown()
+
+
+def _store(recording: Recording) -> Path:
+    try:
+        path = store_journal(recording.layout, recording.journal.path)
+    finally:
+        recording.journal.close()
+    if path is None:
+        trash.drop_if_empty(recording.layout, recording.demo_id)
+        raise MimeError(
+            recording.failure or "nothing arrived on the rig's topics; run `mime doctor`"
+        )
+    return path

@@ -1,0 +1,145 @@
+"""One take while it is being recorded."""
+
+from __future__ import annotations
+
+import shutil
+import struct
+import threading
+from collections import Counter, deque
+from contextlib import suppress
+from typing import Sequence
+
+from mime_collect.capture.feed import Arrival, Feed
+from mime_collect.capture.image_writer import ImageWriter
+from mime_collect.dataset.journal import JournalWriter
+from mime_collect.dataset.layout import Layout
+from mime_collect.dataset.records import Record
+from mime_collect.dataset.sample import MAX_TAKE_S, Sample, table_description
+from mime_collect.errors import MimeError
+
+RESERVE_BYTES = 32 * 2**20
+_BACKLOG_BYTES = 300 * 2**20  # two seconds of three 640x480 RGBD cameras
+_SYNC_PERIOD_S = 0.25
+_CLOCK_JUMP_NS = 2 * 10**9
+
+
+class Recording:
+    def __init__(
+        self,
+        layout: Layout,
+        demo_id: str,
+        name: str,
+        feeds: Sequence[Feed],
+        notes: Record,
+        live: bool,
+    ) -> None:
+        self.layout = layout
+        self.demo_id = demo_id
+        self.name = name
+        self.failure = ""  # why the take cannot go on
+        self.journal = JournalWriter(layout.journal(demo_id, name), notes)
+        self._live = live
+        self._start_ns: int | None = None
+        self._newest_ns = 0
+        self._feeds = {feed.source.stream: feed for feed in feeds}
+        self._heard: set[str] = set()
+        self._unreadable: Counter[str] = Counter()
+        self._rows: deque[tuple[Feed, Arrival]] = deque()
+        self._declared: set[str] = set()
+        cameras = [feed for feed in feeds if feed.source.is_image]
+        self._writers = {
+            feed.source.stream: ImageWriter(
+                feed, self.journal, live, _BACKLOG_BYTES / len(cameras), self.fail
+            )
+            for feed in cameras
+        }
+        self._stopping = threading.Event()
+        self._syncer = threading.Thread(target=self._keep_synced, name="journal", daemon=True)
+        self._syncer.start()
+
+    def start_at(self, start_ns: int) -> None:
+        self._start_ns = self._newest_ns = start_ns
+        self.journal.note({"start_ns": start_ns})
+
+    def add(self, feed: Feed, arrival: Arrival) -> None:
+        stream = feed.source.stream
+        if stream not in self._feeds or self.failure or self._stopping.is_set():
+            return
+        if feed.source.kind != "info" and not self._is_in_time(arrival.arrival_ns):
+            return
+        self._heard.add(stream)
+        if feed.source.is_image:
+            self._writers[stream].put(arrival)
+        else:
+            self._rows.append((feed, arrival))
+
+    def _is_in_time(self, arrival_ns: int) -> bool:
+        if self._start_ns is None:
+            self._start_ns = arrival_ns
+        if arrival_ns < self._newest_ns - _CLOCK_JUMP_NS:
+            self.fail(MimeError("time jumped back, as when a bag loops"))
+        elif arrival_ns - self._start_ns > MAX_TAKE_S * 1e9:
+            self.fail(MimeError(f"the take reached the limit of {MAX_TAKE_S // 60} minutes"))
+        self._newest_ns = max(self._newest_ns, arrival_ns)
+        return not self.failure and arrival_ns >= self._start_ns
+
+    def add_unreadable(self, feed: Feed, error: Exception) -> None:
+        """One bad message among good ones is a dropped message. A source that starts so is refused."""
+        stream = feed.source.stream
+        if stream in self._heard:
+            self._unreadable[stream] += 1
+        elif stream in self._feeds:
+            self.fail(error)
+
+    def fail(self, error: Exception) -> None:
+        written = isinstance(error, OSError) and error.strerror
+        self.failure = self.failure or (f"writing failed: {written}" if written else str(error))
+
+    def stop(self, notes: Record, interruption: str) -> str:
+        """Make the take safe on disk, and return why it is interrupted, if it is."""
+        self._stopping.set()
+        self._syncer.join()
+        for stream, writer in self._writers.items():
+            writer.close()
+            self._unreadable[stream] += writer.discarded
+        try:
+            self._write_rows()
+            ending = {"interruption": self.failure or interruption, "discarded": +self._unreadable}
+            self.journal.note({**({} if self.failure else notes), **ending})
+            self.journal.sync()
+        except OSError as error:
+            self.fail(error)
+            with suppress(OSError):
+                self.journal.note({"interruption": self.failure})
+                self.journal.flush()
+        return self.failure or interruption
+
+    def _keep_synced(self) -> None:
+        while not self._stopping.wait(_SYNC_PERIOD_S):
+            try:
+                self._write_rows()
+                # An import can be run again, so it does not wait for the disk.
+                (self.journal.sync if self._live else self.journal.flush)()
+                # Storing the take needs as much room again as its journal.
+                if (
+                    shutil.disk_usage(self.layout.root).free
+                    < self.journal.size_bytes + RESERVE_BYTES
+                ):
+                    raise MimeError("the disk is nearly full")
+            except Exception as error:  # the take must end with its cause, whatever that is
+                self.fail(error)
+
+    def _write_rows(self) -> None:
+        for _ in range(len(self._rows)):
+            feed, arrival = self._rows.popleft()
+            for stream, row in arrival.rows:
+                if stream not in self._declared:
+                    description = {**table_description(stream), "topic": feed.source.topic}
+                    if feed.source.kind == "info":
+                        description["distortion_model"] = arrival.message.distortion_model
+                    self.journal.declare(stream, description)
+                    self._declared.add(stream)
+                data = struct.pack(f"<{len(row)}d", *row)
+                self.journal.append(
+                    Sample(stream, arrival.stamp_ns, arrival.arrival_ns, arrival.sequence, data)
+                )

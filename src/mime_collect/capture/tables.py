@@ -1,0 +1,58 @@
+"""The robot's messages and camera intrinsics as rows of numbers."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from math import nan
+from typing import Any, Sequence
+
+from mime_collect.baxter.joints import FINGER_NAMES, JOINT_NAMES
+from mime_collect.capture.rig import Source
+from mime_collect.capture.wire import UnreadableError
+from mime_collect.dataset.sample import INFO_COLUMNS, STATE_JOINTS
+
+
+def rows_of(source: Source, message: Any) -> list[tuple[str, Sequence[float]]]:
+    """The streams that a message adds to, each with its row."""
+    if source.kind == "joints":
+        return _joint_rows(message)
+    if source.kind == "gripper":
+        row = [message.position, message.force]
+    elif source.kind == "endpoint":
+        point, turn = message.pose.position, message.pose.orientation
+        row = [point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w]
+    elif source.kind == "head_pan":
+        row = [message.pan]
+    else:
+        given = [message.width, message.height, *message.K, *message.R, *message.P, *message.D]
+        row = (given + [nan] * len(INFO_COLUMNS))[: len(INFO_COLUMNS)]
+    return [(source.stream, row)]
+
+
+def _joint_rows(message: Any) -> list[tuple[str, Sequence[float]]]:
+    count = len(message.name)
+    if len(message.position) != count:
+        raise UnreadableError(
+            f"a joint state has {count} names but {len(message.position)} positions"
+        )
+    # The extra NaN is what a joint that the message leaves out is read from.
+    quantities = [
+        [*values.tolist(), nan] if len(values) == count else [nan] * (count + 1)
+        for values in (message.position, message.velocity, message.effort)
+    ]
+    arms, fingers = _positions_in(tuple(message.name))
+    rows: list[tuple[str, Sequence[float]]] = []
+    if arms:
+        rows.append(("joints", [values[index] for values in quantities for index in arms]))
+    if fingers:
+        rows.append(("fingers", [quantities[0][index] for index in fingers]))
+    return rows
+
+
+@lru_cache(maxsize=64)
+def _positions_in(names: tuple[str, ...]) -> tuple[list[int], list[int]]:
+    """Where the arm joints and the fingers are among `names`; nothing for a group that is absent."""
+    position = {name: index for index, name in enumerate(names)}
+    arms = [position.get(name, -1) for name in STATE_JOINTS]
+    fingers = [position.get(name, -1) for name in FINGER_NAMES]
+    return arms if max(arms[: len(JOINT_NAMES)]) >= 0 else [], fingers if max(fingers) >= 0 else []

@@ -1,0 +1,1 @@
+"""Data in and out: other formats, and other stations."""

@@ -1,0 +1,106 @@
+"""A ROS 1 bag as one robot take, through the same recorder as live topics. Needs no ROS."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+
+from mime_collect.baxter.topics import DISPLAY
+from mime_collect.capture.recorder import Recorder
+from mime_collect.capture.rig import DEFAULT_RIG, Rig, load_rig, shipped_rigs
+from mime_collect.dataset import trash
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.sample import MAX_TAKE_S
+from mime_collect.errors import MimeError
+from mime_collect.exchange.bag_file import Bag
+from mime_collect.progress import progress
+
+_log = logging.getLogger(__name__)
+_TRANSPORTS = ("", "/compressedDepth", "/compressed")
+
+
+def fit_rig(rig: Rig | None, types: dict[str, str]) -> Rig:
+    """`rig`, or the shipped one that suits these topics, on the transports that they use."""
+    if rig is None:
+        fits = [fit_rig(load_rig(name), types) for name in (DEFAULT_RIG, *shipped_rigs())]
+        best = max(fits, key=lambda fit: sum(source.topic in types for source in fit.sources()))
+        cameras = {
+            name: camera
+            for name, camera in best.cameras.items()
+            if camera.color in types or camera.depth in types
+        }
+        return best.model_copy(update={"cameras": cameras})
+
+    def present(topic: str | None) -> str | None:
+        return topic and next((topic + end for end in _TRANSPORTS if topic + end in types), topic)
+
+    cameras = {
+        name: spec.model_copy(update={"color": present(spec.color), "depth": present(spec.depth)})
+        for name, spec in rig.cameras.items()
+    }
+    return rig.model_copy(update={"cameras": cameras})
+
+
+def rig_for_bag(bag: Bag, given: Rig | None) -> Rig:
+    """The rig to read a bag with. Raises if that would record nothing, or leave out all its video."""
+    path, types = bag.path, bag.types
+    rig = fit_rig(given, types)
+    wanted = [source for source in rig.sources() if source.kind != "info"]
+    images = {topic for topic, kind in types.items() if kind.endswith("Image") and topic != DISPLAY}
+    unread_video = given is None and images and not rig.cameras
+    if not types:
+        raise MimeError(f"{path} has no messages")
+    if unread_video or not any(source.topic in types for source in wanted):
+        listed = ", ".join(sorted(images if unread_video else types)[:12])
+        raise MimeError(
+            f"{path} does not fit the rig; pass a --rig that names its topics: {listed}"
+        )
+    for source in wanted:
+        if source.is_image and source.topic not in types:
+            _log.warning("%s has no %s, so %s is absent", path.name, source.topic, source.stream)
+    unread = images - {source.topic for source in wanted}
+    if unread and given is None:
+        _log.warning("not imported, for want of a --rig: %s", ", ".join(sorted(unread)))
+    return rig
+
+
+def import_bag(path: Path, dataset: Dataset, rig: Rig | None, task: str, participant: str) -> Demo:
+    """Add the bag as a demo. If that fails, the dataset is as it was."""
+    bag = Bag(path)
+    recorder = Recorder(rig_for_bag(bag, rig))
+    if bag.duration_s > MAX_TAKE_S:
+        raise MimeError(
+            f"{path} spans {bag.duration_s / 60:.0f} minutes, over a take's limit of "
+            f"{MAX_TAKE_S // 60}; cut it with `rosbag filter`"
+        )
+    demo = dataset.begin_demo(task, participant, source=path.name)
+    try:
+        recorder.start(dataset.layout, demo.id)
+        _play(bag, recorder)
+        stopped = recorder.stop()
+        stopped.stored.result()
+        if stopped.interruption:
+            trash.discard_demo(dataset.layout, demo.id)
+            raise MimeError(f"{path.name}: {stopped.interruption}")
+    finally:
+        recorder.abandon()
+        recorder.close()
+        trash.drop_if_empty(dataset.layout, demo.id)
+    return dataset[demo.id]
+
+
+def _play(bag: Bag, recorder: Recorder) -> None:
+    name, topics = bag.path.name, recorder.topics
+    for message in progress(bag.messages(topics), name, bag.count(topics), "message"):
+        recorder.receive(*message)
+        if recorder.recording and recorder.recording.failure:
+            raise MimeError(f"{name}: {recorder.recording.failure}")
+    joints = recorder.feeds["joints"]
+    if not joints.received and joints.source.topic in bag.types:
+        problem = (
+            f"{name}: {joints.source.topic} names none of Baxter's arm joints, such as left_s0"
+        )
+        if not any(feed.received for feed in recorder.feeds.values()):
+            raise MimeError(problem)
+        _log.warning(problem)
