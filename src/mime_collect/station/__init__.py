@@ -1,0 +1,1 @@
+"""The procedure that a participant follows by the robot's buttons and screen. No ROS here."""

@@ -1,0 +1,166 @@
+"""One demo: home, arrange, the human take, restore, the robot take, keep or redo."""
+
+from __future__ import annotations
+
+from mime_collect.dataset import trash
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.settings import Task
+from mime_collect.dataset.take import Take
+from mime_collect.station.assignment import Assignment
+from mime_collect.station.dialog import Dialog, Flow
+from mime_collect.station.screen import Screen
+from mime_collect.station.take_taker import TakeTaker
+
+_STEPS = ("Home", "Arrange", "By hand", "Restore", "With robot", "Keep")
+
+
+class DemoRun:
+    """What comes next follows from the takes so far, so a run can be rebuilt from the disk."""
+
+    def __init__(
+        self, dialog: Dialog, taker: TakeTaker, dataset: Dataset, job: Assignment, station: str
+    ) -> None:
+        self._dialog = dialog
+        self._taker = taker
+        self._dataset = dataset
+        self._job = job
+        self._station = station
+        self._task = dataset.tasks.get(job.task) or Task(name=job.task)
+        self._demo: Demo | None = None
+        self._human: Take | None = None
+        self._robot: list[Take] = []
+        self._kept = 0  # robot takes that the participant is content with
+
+    def resume(self, demo: Demo) -> Flow[bool]:
+        """Offer to go on with an unfinished demo. False if it is discarded instead."""
+        layout = self._dataset.layout
+        whole = [take for take in demo.takes if not demo.damage and not take.interrupted]
+        if any(take.kind == "human" for take in whole):
+            sentence = f"You left a demo of “{self._task.name}” unfinished."
+            note = "Go on only if the same objects are still here."
+            screen = Screen("resume", "Welcome back", sentence, note, "Go on", "Discard it")
+            if (yield from self._dialog.ask(screen)) == "ok":
+                for journal in layout.journals_of(demo.id):
+                    yield from self._taker.await_take(
+                        self._dataset, demo.id, journal.name.split(".")[1]
+                    )
+                self._adopt(self._dataset[demo.id])
+                return True
+        trash.discard_demo(layout, demo.id)
+        return False
+
+    def _adopt(self, demo: Demo) -> None:
+        layout = self._dataset.layout
+        for take in demo.takes:
+            if take.interrupted or layout.discard_mark(demo.id, take.name).exists():
+                trash.discard_take(layout, demo.id, take.name)
+        self._demo = demo = self._dataset[demo.id]
+        self._human, self._robot = demo.human, demo.robot
+        self._kept = max(len(self._robot) - 1, 0)
+
+    def run(self) -> Flow[bool]:
+        """True once the demo is kept; False if the participant backs out of its first step."""
+        self._dialog.place.update(task=self._job.task, steps=_STEPS, progress=self._job.progress)
+        while True:
+            self._dialog.place["demo"] = self._demo.id if self._demo else ""
+            if self._demo is None or self._human is None:
+                if not (yield from self._by_hand()):
+                    return False
+            elif len(self._robot) > self._kept:
+                yield from self._keep_or_redo(self._demo)
+            elif self._kept < _robot_takes_needed(self._demo):
+                yield from self._with_robot(self._demo, self._human)
+            else:
+                takes = [self._human, *self._robot]
+                self._dataset.keep_demo(self._demo.id, [take.name for take in takes])
+                return True
+
+    def _at(self, step: str) -> None:
+        self._dialog.place["step"] = _STEPS.index(step)
+
+    def _by_hand(self) -> Flow[bool]:
+        dialog, job, task = self._dialog, self._job, self._task
+        self._start_over()
+        self._at("Home")
+        if not (yield from dialog.go_home()):
+            return False
+        self._at("Arrange")
+        sentence = "Arrange the objects, then record the task with your own hands."
+        tone = "warning" if job.redo_of else "plain"
+        note = f"{task.instruction} {job.advice}".strip()
+        title = f"Redo: {task.name}" if job.redo_of else task.name
+        button = yield from dialog.ask_to_start(
+            Screen("arrange", title, sentence, note, "Record", "Go back", tone=tone)
+        )
+        if button == "ok":
+            self._at("By hand")
+            yield from dialog.show(Screen("starting", "Starting", "One moment."))
+            self._demo = self._dataset.begin_demo(
+                job.task, dialog.place["participant"], replaces=job.redo_of, station=self._station
+            )
+            dialog.place["demo"] = self._demo.id
+            screen = Screen(
+                "human", task.name, "Do the task with your own hands.", task.instruction
+            )
+            self._human = yield from self._taker.record(
+                self._dataset, self._demo.id, "human", screen, False
+            )
+        return button != "back"
+
+    def _start_over(self) -> None:
+        if self._demo:
+            trash.discard_demo(self._dataset.layout, self._demo.id)
+        self._demo, self._human, self._robot, self._kept = None, None, [], 0
+
+    def _with_robot(self, demo: Demo, human: Take) -> Flow[None]:
+        dialog, task = self._dialog, self._task
+        self._at("Restore")
+        button = "back"
+        if (yield from dialog.go_home()):
+            screen = Screen(
+                "restore",
+                "Once more with the robot" if self._kept else "Restore the scene",
+                "Put the objects back as in the picture, then record with the robot.",
+                "This scene needs a second robot take." if self._kept else "",
+                "Record",
+                "Go back" if self._kept else "Redo by hand",
+                reference=human.path,
+            )
+            button = yield from dialog.ask_to_start(screen)
+        if button == "ok":
+            self._at("With robot")
+            yield from dialog.show(Screen("starting", "Starting", "One moment."))
+            sentence = "Squeeze a cuff and guide the arm through the task."
+            note = "On the cuff, the dash closes the gripper and the circle opens it."
+            screen = Screen("robot", task.name, sentence, note)
+            take = yield from self._taker.record(self._dataset, demo.id, "robot", screen, False)
+            self._robot += [take] if take else []
+        elif button == "back" and self._kept:
+            self._kept -= 1
+        elif button == "back":
+            self._start_over()
+
+    def _keep_or_redo(self, demo: Demo) -> Flow[None]:
+        self._at("Keep")
+        take = self._robot[-1]
+        sentence = "Keep this take if the task went well."
+        screen = Screen(
+            "keep",
+            "Keep or redo?",
+            sentence,
+            f"It lasted {take.duration_s:.0f} s.",
+            "Keep",
+            "Redo",
+            tone="good",
+        )
+        if (yield from self._dialog.ask(screen)) == "ok":
+            self._kept += 1
+            yield from self._dialog.show(Screen("saving", "Saving", "One moment."))
+        else:
+            trash.discard_take(self._dataset.layout, demo.id, self._robot.pop().name)
+
+
+def _robot_takes_needed(demo: Demo) -> int:
+    """A test demo has two ground truths, as in the paper."""
+    return 2 if demo.split == "test" else 1

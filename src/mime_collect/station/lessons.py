@@ -1,0 +1,149 @@
+"""The safety lessons, each passed by doing it as seen in the robot's signals, and a practice take."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+
+from mime_collect.baxter.joints import ARM, SIDES
+from mime_collect.dataset import trash
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.names import UNKNOWN
+from mime_collect.station.dialog import Dialog, Flow
+from mime_collect.station.screen import Screen
+from mime_collect.station.take_taker import TakeTaker
+
+_STEPS = ("E-stop", "Cuffs", "Arms", "Grippers", "Practice")
+_MOVED_RAD = 0.3
+_FINGERS_MOVED = 20.0
+
+
+class _WentBackError(Exception):
+    pass
+
+
+class Lessons:
+    def __init__(self, dialog: Dialog, taker: TakeTaker, dataset: Dataset) -> None:
+        self._dialog = dialog
+        self._taker = taker
+        self._dataset = dataset
+
+    def run(self) -> Flow[bool]:
+        """True once all are passed; False if the participant backs out of the first."""
+        lessons = (self._estop, self._cuffs, self._arms, self._grippers, self._practice)
+        step = 0
+        while 0 <= step < len(lessons):
+            self._dialog.place.update(steps=_STEPS, step=step, progress="Safety lessons")
+            try:
+                yield from lessons[step]()
+                step += 1
+            except _WentBackError:
+                step -= 1
+        return step > 0
+
+    def _until(
+        self, done: Callable[[], bool], key: str, title: str, sentence: str, note: str = ""
+    ) -> Flow[None]:
+        screen = Screen(f"lesson:{key}", title, sentence, note, back="Go back")
+        while True:
+            yield from self._dialog.cure_faults()
+            if (yield from self._dialog.wait(screen)):
+                raise _WentBackError
+            if done():
+                return
+
+    def _estop(self) -> Flow[None]:
+        yield from self._until(
+            lambda: self._dialog.robot.estop_pressed,
+            "estop",
+            "The emergency stop",
+            "Find the big red button and press it now.",
+            "It cuts the arms' power. Use it whenever you are unsure.",
+        )
+        yield from self._dialog.cure_faults()
+
+    def _cuffs(self) -> Flow[None]:
+        for side in SIDES:
+            yield from self._cuff(side)
+
+    def _cuff(self, side: str) -> Flow[None]:
+        yield from self._until(
+            lambda: self._dialog.robot.cuffs.get(side, False),
+            f"cuff:{side}",
+            f"The {side} cuff",
+            f"Squeeze the grooved cuff just above the robot's {side} gripper.",
+            "While you squeeze, the arm is weightless.",
+        )
+
+    def _arms(self) -> Flow[None]:
+        for side in SIDES:
+            yield from self._arm(side)
+
+    def _arm(self, side: str) -> Flow[None]:
+        dialog = self._dialog
+        start = dialog.robot.joints[ARM[side]].copy()
+
+        def guided() -> bool:
+            angles = dialog.robot.joints[ARM[side]]
+            if not dialog.robot.cuffs.get(side) or not np.isfinite(start).all():
+                start[:] = angles  # only what moves under a squeezed cuff counts
+            return bool(np.abs(angles - start).max() > _MOVED_RAD)
+
+        sentence = f"Squeeze the cuff and move the {side} arm about."
+        yield from self._until(
+            guided, f"arm:{side}", f"The {side} arm", sentence, "Let go, and it stays."
+        )
+
+    def _grippers(self) -> Flow[None]:
+        for side, gripper in self._dialog.robot.grippers.items():
+            if gripper.electric:
+                closing_first = gripper.position > 50
+                yield from self._fingers(side, closing_first)
+                yield from self._fingers(side, not closing_first)
+
+    def _fingers(self, side: str, close: bool) -> Flow[None]:
+        dialog = self._dialog
+        verb, mark, sign = ("close", "dash", -1) if close else ("open", "circle", 1)
+        start = dialog.robot.grippers[side].position
+
+        def moved() -> bool:
+            nonlocal start
+            position = dialog.robot.grippers[side].position
+            start = max(start, position) if close else min(start, position)
+            return (position - start) * sign > _FINGERS_MOVED
+
+        sentence = f"Press the {mark} on the {side} cuff to {verb} the gripper."
+        note = "Keep your fingers out of it."
+        yield from self._until(moved, f"{verb}:{side}", f"The {side} gripper", sentence, note)
+
+    def _practice(self) -> Flow[None]:
+        dialog, practice = self._dialog, Dataset.create(self._dataset.layout.practice)
+        sentence = "Pick something up with the robot, and put it down."
+        note = "This take stays out of the dataset."
+        while True:
+            button = "back"
+            if (yield from dialog.go_home()):
+                button = yield from dialog.ask_to_start(
+                    Screen("practice-ready", "A practice take", sentence, note, "Record", "Go back")
+                )
+            if button == "back":
+                raise _WentBackError
+            if button != "ok":
+                continue
+            demo = practice.begin_demo(UNKNOWN, dialog.place["participant"], station="practice")
+            screen = Screen("practice", "Practice", sentence)
+            take = yield from self._taker.record(practice, demo.id, "robot", screen, True)
+            done = Screen(
+                "practice-done",
+                "Well done",
+                "You are ready to record.",
+                "",
+                "Begin",
+                "Practise again",
+                tone="good",
+            )
+            if take and (yield from dialog.ask(done)) == "ok":
+                practice.keep_demo(demo.id, [take.name])
+                return
+            trash.discard_demo(practice.layout, demo.id)

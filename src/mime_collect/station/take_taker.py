@@ -1,0 +1,95 @@
+"""Leads a participant through one take, from the press that starts it until it is stored."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from mime_collect.dataset import trash
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.take import Take
+from mime_collect.errors import MimeError
+from mime_collect.station.dialog import Dialog, Flow
+from mime_collect.station.recorder_port import RecorderPort
+from mime_collect.station.screen import Screen
+
+_SHORTEST_S = 1.0  # a press sooner than this is a double press
+_STATUS_LAG_S = 1.0
+_STORING_TIMEOUT_S = 90.0
+_SAVING = Screen("saving", "Saving", "One moment.")
+
+
+class TakeTaker:
+    def __init__(self, dialog: Dialog, recorder: RecorderPort) -> None:
+        self._dialog = dialog
+        self._recorder = recorder
+        self._own: set[tuple[str, str]] = set()
+
+    def stop_orphan(self) -> None:
+        """End a take that an earlier run of the station left recording."""
+        status = self._dialog.recorder
+        if status.for_station and status.take and (status.demo, status.take) not in self._own:
+            self._own.add((status.demo, status.take))
+            with suppress(MimeError):
+                self._recorder.stop("the station restarted")
+
+    def record(
+        self, dataset: Dataset, demo_id: str, kind: str, screen: Screen, practice: bool
+    ) -> Flow[Take | None]:
+        """The stored take; None if it was cancelled or interrupted, and so went to the trash."""
+        dialog = self._dialog
+        name = self._recorder.start(demo_id, kind, practice)
+        self._own.add((demo_id, name))
+        button, interruption = yield from self._watch(
+            screen._replace(ok="Finish", back="Cancel", tone="recording")
+        )
+        yield from dialog.show(_SAVING)
+        try:
+            self._recorder.stop(interruption)
+        except MimeError as error:
+            self._own.remove((demo_id, name))  # if it is still recording, it is an orphan now
+            interruption = interruption or str(error)
+        if not interruption and button == "ok":
+            take = yield from self.await_take(dataset, demo_id, name)
+            if not take.interrupted:
+                return take
+            interruption = take.interruption
+        if interruption:
+            sentence = f"{interruption[0].upper()}{interruption[1:].rstrip('.')}."
+            note = dialog.fault.cure if dialog.fault else ""
+            yield from dialog.ask(
+                Screen(
+                    "interrupted",
+                    "The take was interrupted",
+                    sentence,
+                    note,
+                    "Try again",
+                    tone="error",
+                )
+            )
+        trash.discard_take(dataset.layout, demo_id, name)
+        return None
+
+    def _watch(self, screen: Screen) -> Flow[tuple[str, str]]:
+        """The button that ended the take, or else the reason that did."""
+        dialog, started = self._dialog, self._dialog.now
+        while True:
+            timer = screen._replace(timer_s=int(dialog.now - started))
+            button = yield from dialog.show(timer, _SHORTEST_S)
+            status = dialog.recorder
+            if dialog.fault:
+                return "", dialog.fault.cause
+            is_current = dialog.now - status.age_s > started + _STATUS_LAG_S
+            if is_current and (status.demo, status.take) not in self._own:
+                return "", status.interruption or "the recorder restarted"
+            if button:
+                return button, ""
+
+    def await_take(self, dataset: Dataset, demo_id: str, name: str) -> Flow[Take]:
+        path, deadline = dataset.layout.take(demo_id, name), self._dialog.now + _STORING_TIMEOUT_S
+        while dataset.layout.journal(demo_id, name).exists() and not path.exists():
+            if self._dialog.now > deadline:
+                raise MimeError("The take is safe, but not stored. Staff: run mime recover")
+            yield from self._dialog.show(_SAVING)
+        if not path.exists():
+            raise MimeError("Nothing was recorded. Staff: run mime doctor")
+        return Take(path)
