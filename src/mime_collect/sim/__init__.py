@@ -1,0 +1,1 @@
+"""A simulated Baxter with its cameras, table scenes and a scripted demonstrator. No ROS here."""

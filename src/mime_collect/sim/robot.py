@@ -1,0 +1,162 @@
+"""Baxter's behaviour: what it does with commands, and with a person's hands."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from mime_collect.baxter import topics
+from mime_collect.baxter.joints import (
+    ARM,
+    HOME_RAD,
+    JOINT_NAMES,
+    LOWER_RAD,
+    MAX_SPEED_RAD_S,
+    SIDES,
+    UPPER_RAD,
+    Floats,
+)
+from mime_collect.baxter.status import GripperStatus, RobotStatus
+from mime_collect.station.inputs import NAVIGATOR_BUTTONS
+
+ENCODER_STEP_RAD = 2 * np.pi / 16384
+PRESS_S = 0.15
+_FINGER_SPEED = 250.0  # percent a second
+_CALIBRATION_S = 0.4
+_FRICTION_NM_S = 1.5
+_HEAD_SPEED_RAD_S = 2.0
+
+
+@dataclass
+class SimGripper:
+    position: float = 100.0
+    target: float = 100.0
+    calibrated: bool = False
+    calibrated_at: float = inf
+    command: str = ""
+    sender: str = ""
+    sequence: int = 0
+
+
+class SimRobot:
+    """As after power-on: disabled and uncalibrated, with the arms a little off home."""
+
+    def __init__(self) -> None:
+        self.now = 0.0
+        self.enabled = self.stopped = self.estop_pressed = False
+        self.joints = HOME_RAD + np.tile([-0.25, 0.1, 0, -0.1, 0, 0.1, 0], 2) * np.repeat(
+            [1, -1], 7
+        )
+        self.velocities = np.zeros(14)
+        self.head_pan = self.head_target = 0.0
+        self.nod_until = -inf
+        self.grippers = {side: SimGripper() for side in SIDES}
+        self.speed_ratio = dict.fromkeys(SIDES, 0.3)
+        self.command_timeout_s = dict.fromkeys(SIDES, 0.2)
+        self.wheels = dict.fromkeys(topics.NAVIGATORS, 255)  # one click from wrapping
+        self.lights = {
+            f"{n}_{light}_light": False for n in topics.NAVIGATORS for light in topics.LIGHTS
+        }
+        self._down_until: dict[tuple[str, str], float] = {}
+        self._targets = self.joints.copy()
+        self._stepped = self.joints.copy()
+        self._commanded_at = dict.fromkeys(SIDES, -inf)
+
+    def step(self, now: float) -> None:
+        elapsed, self.now = min(max(now - self.now, 1e-4), 0.1), now
+        for side, arm in ARM.items():
+            commanded = now - self._commanded_at[side] < self.command_timeout_s[side]
+            if self.enabled and commanded and not self.is_down(side, "lower_cuff"):
+                reach = MAX_SPEED_RAD_S[arm] * self.speed_ratio[side] * elapsed
+                self.joints[arm] += np.clip(self._targets[arm] - self.joints[arm], -reach, reach)
+            gripper = self.grippers[side]
+            if now >= gripper.calibrated_at:
+                gripper.calibrated, gripper.calibrated_at = True, inf
+            gripper.position = _towards(gripper.position, gripper.target, _FINGER_SPEED * elapsed)
+        if self.enabled:
+            self.head_pan = _towards(self.head_pan, self.head_target, _HEAD_SPEED_RAD_S * elapsed)
+        self.velocities, self._stepped = (self.joints - self._stepped) / elapsed, self.joints.copy()
+
+    @property
+    def efforts(self) -> Floats:
+        """Viscous friction alone: gravity is compensated."""
+        return _FRICTION_NM_S * self.velocities
+
+    def status(self) -> RobotStatus:
+        """What a listener with no delay would know."""
+        return RobotStatus(
+            0.0,
+            self.enabled,
+            self.stopped,
+            self.estop_pressed,
+            0.0,
+            self.joints.copy(),
+            self.head_pan,
+            {side: self.is_down(side, "lower_cuff") for side in SIDES},
+            {
+                side: GripperStatus(g.position, not g.calibrated)
+                for side, g in self.grippers.items()
+            },
+        )
+
+    def set_enabled(self, enabled: bool) -> None:
+        self.enabled = enabled and not self.stopped
+
+    def stop(self) -> None:
+        self.enabled, self.stopped = False, True
+
+    def reset(self) -> None:
+        self.enabled, self.stopped = False, self.estop_pressed
+
+    def command_joints(self, side: str, angles: dict[str, float]) -> None:
+        for name, angle in angles.items():
+            if name in JOINT_NAMES[ARM[side]]:
+                index = JOINT_NAMES.index(name)
+                self._targets[index] = np.clip(angle, LOWER_RAD[index], UPPER_RAD[index])
+        self._commanded_at[side] = self.now
+
+    def command_head(self, pan_rad: float) -> None:
+        self.head_target = float(np.clip(pan_rad, -np.pi / 2, np.pi / 2))
+
+    def nod(self) -> None:
+        self.nod_until = self.now + 0.4
+
+    def set_light(self, name: str, lit: bool) -> None:
+        if name in self.lights:
+            self.lights[name] = lit
+
+    def command_gripper(self, side: str, command: str, position: float | None = None) -> None:
+        gripper = self.grippers[side]
+        gripper.command = command
+        if command == "calibrate" and gripper.calibrated_at == inf:
+            gripper.calibrated_at, gripper.target = self.now + _CALIBRATION_S, 100.0
+        elif command in ("clear_calibration", "reboot"):
+            gripper.calibrated = False
+        elif command == "stop":
+            gripper.target = gripper.position
+        elif command == "go" and gripper.calibrated and position is not None:
+            gripper.target = float(np.clip(position, 0, 100))
+
+    def set_estop(self, pressed: bool) -> None:
+        self.estop_pressed = pressed
+        if pressed:
+            self.stop()
+
+    def hold(self, place: str, button: str, seconds: float = PRESS_S) -> None:
+        """Keep a navigator's button or a cuff's input down for a time; 0 lets go."""
+        self._down_until[place, button] = self.now + seconds
+
+    def is_down(self, place: str, button: str) -> bool:
+        return self.now < self._down_until.get((place, button), -inf)
+
+    def navigator_buttons(self, navigator: str) -> list[bool]:
+        return [self.is_down(navigator, button) for button in NAVIGATOR_BUTTONS]
+
+    def turn(self, navigator: str, clicks: int) -> None:
+        self.wheels[navigator] = (self.wheels[navigator] + clicks) % 256
+
+
+def _towards(value: float, target: float, reach: float) -> float:
+    return value + min(max(target - value, -reach), reach)
