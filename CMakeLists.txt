@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.10)
+project(mime_collect LANGUAGES C CXX)
+
+find_package(catkin REQUIRED COMPONENTS message_generation std_msgs)
+catkin_python_setup()
+
+add_message_files(FILES RecorderStatus.msg StationState.msg TakeSaved.msg)
+add_service_files(FILES StartTake.srv StopTake.srv)
+generate_messages(DEPENDENCIES std_msgs)
+catkin_package(CATKIN_DEPENDS message_runtime std_msgs)
+
+catkin_install_python(
+  PROGRAMS
+    scripts/nodes/camera_drivers
+    scripts/nodes/preflight
+    scripts/nodes/realsense
+    scripts/nodes/recorder
+    scripts/nodes/replay
+    scripts/nodes/session_bag
+    scripts/nodes/sim
+    scripts/nodes/sim_window
+    scripts/nodes/station
+  DESTINATION ${CATKIN_PACKAGE_BIN_DESTINATION}
+)
+install(DIRECTORY launch DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})
+install(DIRECTORY src/mime_collect/config DESTINATION ${CATKIN_PACKAGE_SHARE_DESTINATION})

@@ -1,0 +1,23 @@
+<launch>
+  <arg name="dataset" doc="The dataset's folder; made if it is new."/>
+  <arg name="demos" default="3" doc="How many demos each scripted participant records; 0 leaves the buttons to you."/>
+  <arg name="participants" default="sim-expert" doc="sim-expert, sim-novice (who takes the lessons), or both."/>
+  <arg name="quit" default="false" doc="End the launch when the script is done."/>
+  <arg name="window" default="$(eval optenv('DISPLAY') + optenv('WAYLAND_DISPLAY') != '')" doc="Show the screen and the buttons."/>
+  <arg name="record_bag" default="" doc="Also write the session to this bag, for replay.launch."/>
+
+  <!-- Runs while this file is read: it refuses a real Baxter before any parameter is set or node evicted. -->
+  <param name="/mime/launch" type="yaml"
+         command='$(find mime_collect)/scripts/nodes/preflight sim "--dataset=$(arg dataset)" "--record-bag=$(arg record_bag)"'/>
+
+  <node pkg="mime_collect" type="sim" name="mime_sim" output="screen" required="true">
+    <param name="demos" value="$(arg demos)" type="int"/>
+    <param name="participants" value="$(arg participants)" type="str"/>
+    <param name="quit" value="$(arg quit)" type="bool"/>
+  </node>
+  <node pkg="mime_collect" type="sim_window" name="mime_sim_window" output="screen" if="$(arg window)"/>
+  <include file="$(dirname)/include/station.launch">
+    <arg name="driver" value="topics"/>
+    <arg name="record_bag" value="$(arg record_bag)"/>
+  </include>
+</launch>

@@ -1,0 +1,88 @@
+# Sourced by demo, test and run: installs what is missing, then enters the environment.
+# It writes to standard error only. Usage: enter_environment EXTRAS
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+VENV=$ROOT/.venv
+WORKSPACE=$ROOT/.workspace
+SYSTEM_PYTHON=/usr/bin/python3  # ROS's Python packages belong to this one
+
+SYSTEM_PACKAGES=(python3-venv python3-pyqt5 fonts-dejavu-core libusb-1.0-0 libudev1 g++ make)
+DEBIAN_ROS_PACKAGES=(
+    catkin ros-message-generation libstd-msgs-dev rosout rosbash
+    python3-rospy python3-roslaunch python3-rosmaster python3-rosbag python3-roslz4
+    python3-rostopic python3-rosservice python3-rosparam python3-rosnode python3-message-filters
+    python3-cv-bridge python3-std-msgs python3-sensor-msgs python3-geometry-msgs
+    python3-diagnostic-msgs python3-trajectory-msgs
+)
+
+say() { echo "mime_collect: $*" >&2; }
+
+install_system_packages() {
+    local wanted=("${SYSTEM_PACKAGES[@]}") missing=() as_root=() installed package
+    if [ "${ROS_VERSION:-}" != 1 ] || [ -z "${ROS_ROOT:-}" ]; then
+        wanted+=("${DEBIAN_ROS_PACKAGES[@]}")
+    fi
+    installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${wanted[@]}" 2>/dev/null || true)
+    for package in "${wanted[@]}"; do
+        grep -qxF "$package installed" <<<"$installed" || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "installing with apt: ${missing[*]}"
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+fingerprint() { { echo "$ROOT"; cat "$@"; } | sha256sum; }
+
+install_python_packages() {
+    local extras=$1 wanted extra stale=
+    wanted=$(fingerprint "$ROOT/pyproject.toml")
+    for extra in ${extras//,/ }; do
+        [ "$(cat "$VENV/installed-$extra" 2>/dev/null)" = "$wanted" ] || stale=yes
+    done
+    [ -n "$stale" ] || return 0
+    say "installing into $VENV with pip: mime_collect[$extras] and its dependencies"
+    if [ "$(cat "$VENV/made-for" 2>/dev/null)" != "$ROOT" ]; then
+        "$SYSTEM_PYTHON" -m venv --clear --system-site-packages "$VENV"
+        "$VENV/bin/python" -m pip install --quiet 'pip>=23'
+        echo "$ROOT" >"$VENV/made-for"
+    fi
+    # ROS's cv_bridge is built against NumPy 1.
+    "$VENV/bin/python" -m pip install --progress-bar off --editable "$ROOT[$extras]" 'numpy<2' |
+        grep -E '^(Collecting|Successfully installed)'
+    for extra in ${extras//,/ }; do echo "$wanted" >"$VENV/installed-$extra"; done
+}
+
+build_workspace() {
+    local wanted
+    wanted=$(fingerprint "$ROOT"/{CMakeLists.txt,package.xml,setup.py} "$ROOT"/{msg,srv}/*)
+    [ "$(cat "$WORKSPACE/built" 2>/dev/null)" != "$wanted" ] || return 0
+    say "building the catkin workspace in $WORKSPACE"
+    rm -rf "$WORKSPACE"
+    mkdir -p "$WORKSPACE/src/mime_collect"
+    touch "$WORKSPACE/CATKIN_IGNORE"
+    # A link to the whole checkout would hold the workspace itself, and confuse rosrun.
+    ln -s "$ROOT"/{CMakeLists.txt,package.xml,setup.py,config,launch,msg,scripts,src,srv} \
+        "$WORKSPACE/src/mime_collect"
+    if ! PATH=/usr/bin:$PATH catkin_make -C "$WORKSPACE" -DPYTHON_EXECUTABLE="$VENV/bin/python" \
+        -DCATKIN_ENABLE_TESTING=OFF >"$WORKSPACE/build.log" 2>&1; then
+        tail -n 30 "$WORKSPACE/build.log"
+        return 1
+    fi
+    echo "$wanted" >"$WORKSPACE/built"
+}
+
+enter_environment() {
+    {
+        flock 9  # two commands started at once must not both install
+        install_system_packages
+        install_python_packages "$1"
+        build_workspace
+    } 9<"$ROOT/scripts/environment.sh" >&2 </dev/null
+    set +eu --  # catkin's script reads the arguments and unset variables
+    source "$WORKSPACE/devel/setup.bash"
+    set -eu
+    export VIRTUAL_ENV=$VENV PATH=$VENV/bin:$PATH
+}

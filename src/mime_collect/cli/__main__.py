@@ -1,0 +1,3 @@
+from mime_collect.cli.main import main
+
+main()

@@ -1,0 +1,48 @@
+"""The `mime` command, and the arguments that its subcommands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Optional, Sequence
+
+import typer
+from typing_extensions import Annotated
+
+if TYPE_CHECKING:
+    from mime_collect.dataset.dataset import Dataset
+
+
+def group(purpose: str) -> typer.Typer:
+    return typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+app = group("Collect, review and learn from kinesthetic demonstrations on Baxter.")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The dataset's folder.")]
+Target = Annotated[
+    Path, typer.Option("--dataset", metavar="DIR", help="The dataset's folder; made if it is new.")
+]
+RigFile = Annotated[
+    Optional[str], typer.Option(metavar="FILE", help="A rig file, or paper, kinect2 or realsense.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+TaskFilter = Annotated[Optional[str], typer.Option(help="Only this task.")]
+ParticipantFilter = Annotated[Optional[str], typer.Option(help="Only this participant.")]
+SplitFilter = Annotated[Optional[str], typer.Option(help="Only train, val or test.")]
+
+
+def open_dataset(folder: Path, create: bool = False) -> "Dataset":
+    from mime_collect.dataset.dataset import Dataset
+
+    return Dataset.create(folder) if create else Dataset(folder)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    cells = [headings, *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))

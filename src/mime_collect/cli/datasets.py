@@ -1,0 +1,107 @@
+"""Commands that look after a dataset."""
+
+import json
+from typing import TYPE_CHECKING, List, Optional
+
+import typer
+from typing_extensions import Annotated
+
+from mime_collect.cli.app import (
+    AsJson,
+    Folder,
+    ParticipantFilter,
+    SplitFilter,
+    TaskFilter,
+    app,
+    open_dataset,
+    print_table,
+)
+from mime_collect.errors import MimeError
+
+if TYPE_CHECKING:
+    from mime_collect.dataset.demo import Demo
+
+
+@app.command("list")
+def list_demos(
+    folder: Folder,
+    as_json: AsJson = False,
+    task: TaskFilter = None,
+    participant: ParticipantFilter = None,
+    status: Annotated[
+        Optional[str], typer.Option(help="Only pending, accepted or rejected.")
+    ] = None,
+    split: SplitFilter = None,
+) -> None:
+    """List the demos."""
+    demos = open_dataset(folder).select(task, status, split, participant)
+    if as_json:
+        print(json.dumps([demo.summary() for demo in demos]))
+    else:
+        print_demos(demos)
+
+
+def print_demos(demos: "List[Demo]") -> None:
+    rows = [
+        (d.id, d.task, d.participant, d.split, d.status, _takes(d), ", ".join(_notes(d)))
+        for d in demos
+    ]
+    if rows:
+        print_table(("demo", "task", "participant", "split", "status", "takes", "notes"), rows)
+    print(f"{len(demos)} demo{'' if len(demos) == 1 else 's'}")
+
+
+def _takes(demo: "Demo") -> str:
+    return ", ".join(f"{header['kind']} {header['duration_s']:.1f} s" for header in demo.headers)
+
+
+def _notes(demo: "Demo") -> List[str]:
+    marks = {
+        "damaged": demo.damage,
+        "interrupted": demo.interrupted,
+        "unfinished": not demo.finished,
+        "disputed": demo.disputed,
+        "redo": demo.replaces,
+        "simulated": demo.simulated,
+    }
+    counts = {mark: sum(h[mark] for h in demo.headers) for mark in ("dropped", "late", "frozen")}
+    return [
+        *(mark for mark, applies in marks.items() if applies),
+        *(f"{count} {mark}" for mark, count in counts.items() if count),
+    ]
+
+
+@app.command()
+def verify(folder: Folder) -> None:
+    """Check every byte against its checksum."""
+    from mime_collect.dataset.verify import verify as find_damage
+
+    dataset = open_dataset(folder)
+    checked, problems = find_damage(dataset)
+    for problem in problems:
+        print(problem)
+    for journal in dataset.layout.journals.glob("*.mcap"):
+        print(f"{journal.name} is not stored yet; if nothing is recording, run `mime recover`")
+    if problems:
+        raise MimeError(f"damaged or missing files: {len(problems)}; restore them from a backup")
+    print(f"{checked} files are whole")
+
+
+@app.command()
+def recover(
+    folder: Folder,
+    any_host: Annotated[
+        bool, typer.Option("--any-host", help="Also other machines' journals. They must be off.")
+    ] = False,
+) -> None:
+    """Store the takes that a crash or a full disk left in journals."""
+    from mime_collect.dataset.recovery import recover as recover_journals
+
+    outcomes = []
+    for outcome in recover_journals(open_dataset(folder).layout, any_host):
+        print(outcome.message)
+        outcomes.append(outcome)
+    if any(outcome.failed for outcome in outcomes):
+        raise MimeError("some journals could not be stored; they are kept")
+    if not outcomes:
+        print("nothing to recover")

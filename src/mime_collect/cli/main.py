@@ -1,0 +1,41 @@
+"""The entry point, and how failures reach the user."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from mime_collect.cli import collecting, datasets, exchange  # noqa: F401  (they add their commands)
+from mime_collect.cli.app import app
+from mime_collect.errors import MimeError
+
+_ROS = "source your ROS 1 setup.bash first, or run it through scripts/run"
+_EXTRAS = {"PyQt5": "review", "numba": "sim"}
+_CURES = {
+    **dict.fromkeys(("rospy", "rosgraph", "genpy", "std_msgs", "sensor_msgs", "cv_bridge"), _ROS),
+    **{
+        package: f'run `pip install ".[{extra}]"` in the project\'s folder'
+        for package, extra in _EXTRAS.items()
+    },
+}
+
+
+def main() -> None:
+    run(app, "mime")
+
+
+def run(command: typer.Typer, name: str) -> None:
+    logging.basicConfig(format="mime: %(message)s")
+    try:
+        command(prog_name=name)
+    except MimeError as error:
+        sys.exit(f"mime: {error}")
+    except ModuleNotFoundError as error:
+        package = str(error.name).split(".")[0]
+        if package not in _CURES:
+            raise
+        sys.exit(f"mime: this command needs {package}; {_CURES[package]}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"mime: {place}{os.strerror(error.errno) if error.errno else error}")

@@ -1,0 +1,1 @@
+"""Nodes and robot drivers: thin, and the only code that imports ROS."""

@@ -1,0 +1,53 @@
+"""Feeds a recorder from live topics."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from typing import Any, Callable
+
+import rospy
+from rosgraph_msgs.msg import Clock
+
+from mime_collect.capture.recorder import Recorder
+from mime_collect.capture.rig import Rig
+
+_BUFFER_BYTES = 2**24  # rospy's default is smaller than one image
+
+
+def live_recorder(rig: Rig, clock: Callable[[], int] | None = None) -> Recorder:
+    """A recorder that hears the rig's topics, whatever their types."""
+    clock = clock or (ros_time_ns if rospy.get_param("/use_sim_time", False) else time.time_ns)
+    recorder = Recorder(rig, clock)
+
+    def hear(message: Any, topic: str) -> None:
+        arrival_ns, sender = clock(), message._connection_header
+        recorder.receive(
+            topic, sender["type"], sender["message_definition"], message._buff, arrival_ns
+        )
+
+    images = {source.topic for source in rig.sources() if source.is_image}
+    for topic in recorder.topics:
+        size = _BUFFER_BYTES if topic in images else 2**16
+        rospy.Subscriber(topic, rospy.AnyMsg, hear, topic, buff_size=size, tcp_nodelay=True)
+    return recorder
+
+
+def ros_time_ns() -> int:
+    return int(rospy.Time.now().to_nsec())
+
+
+class BagClock:
+    """The time of a bag that plays at its own pace. `/clock` alone moves in steps of 10 ms."""
+
+    def __init__(self) -> None:
+        self._leads_ns: deque[int] = deque(maxlen=200)
+        self._lead_ns = 0
+        rospy.Subscriber("/clock", Clock, self._hear, tcp_nodelay=True)
+
+    def _hear(self, message: Any) -> None:
+        self._leads_ns.append(time.time_ns() - message.clock.to_nsec())
+        self._lead_ns = min(self._leads_ns)
+
+    def __call__(self) -> int:
+        return time.time_ns() - self._lead_ns

@@ -1,0 +1,83 @@
+"""Asks the ROS master questions without hanging on one that is not there."""
+
+from __future__ import annotations
+
+import socket
+from contextlib import contextmanager
+from http.client import HTTPException
+from typing import Any, Iterator
+from urllib.parse import urlparse
+from xmlrpc.client import Error as XmlRpcError
+
+import rosgraph
+
+from mime_collect.baxter import topics
+from mime_collect.errors import MimeError
+from mime_collect.ros import names
+
+_TIMEOUT_S = 2.0
+_BAXTER_NODES = {"/realtime_loop", "/rsdk_robot_ref_interface"}
+
+
+class NoMasterError(MimeError):
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(
+            f"no ROS master answers at {rosgraph.get_master_uri()} ({cause}); "
+            "point ROS_MASTER_URI at the robot, or start roscore"
+        )
+        self.refused = isinstance(cause, ConnectionRefusedError)
+
+
+@contextmanager
+def master() -> Iterator[Any]:
+    before = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_TIMEOUT_S)  # xmlrpc has no time-out of its own
+    try:
+        yield rosgraph.Master("/mime")
+    except (OSError, ValueError, HTTPException, XmlRpcError) as error:
+        raise NoMasterError(error) from None
+    finally:
+        socket.setdefaulttimeout(before)
+
+
+def publishers() -> dict[str, list[str]]:
+    """The nodes that publish each topic."""
+    with master() as ros:
+        return dict(ros.getSystemState()[0])
+
+
+def subscribers() -> dict[str, list[str]]:
+    with master() as ros:
+        return dict(ros.getSystemState()[1])
+
+
+def refuse_real_robot() -> None:
+    """Raise unless it is certain that the master has no Baxter on it."""
+    cure = "use a master of its own: export ROS_MASTER_URI=http://localhost:11312"
+    try:
+        with master() as ros:
+            published, subscribed, _ = map(dict, ros.getSystemState())
+            has_version = ros.hasParam(topics.VERSION_PARAMETER)
+            is_simulated = ros.hasParam(names.SIMULATED_PARAMETER)
+    except NoMasterError as error:
+        if error.refused and urlparse(rosgraph.get_master_uri()).hostname in _own_names():
+            return  # roslaunch will start one
+        raise MimeError(
+            f"cannot tell whether {rosgraph.get_master_uri()} is a real Baxter; {cure}"
+        ) from None
+    nodes = {
+        node for table in (published, subscribed) for users in table.values() for node in users
+    }
+    reporters = {node for topic in topics.REPORTS for node in published.get(topic, ())}
+    signs = sorted((reporters - {names.SIM_NODE}) | (nodes & _BAXTER_NODES))
+    if has_version and not is_simulated:
+        signs.append(topics.VERSION_PARAMETER)
+    if signs:
+        raise MimeError(
+            f"refusing to start: {rosgraph.get_master_uri()} seems to have a real Baxter on it "
+            f"({', '.join(signs[:3])}); {cure}"
+        )
+
+
+def _own_names() -> list[str]:
+    return ["localhost", socket.gethostname(), *rosgraph.network.get_local_addresses()]

@@ -1,0 +1,48 @@
+"""Message classes for Baxter's topics, made from their layouts, and images for publishing."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+import genpy.dynamic
+import rospy
+
+from mime_collect.baxter.messages import definition
+from mime_collect.dataset.codecs import Image
+
+
+@lru_cache(maxsize=None)
+def baxter_type(name: str) -> Any:
+    """A class that matches `baxter_core_msgs/<name>` on the wire. It shadows no real package."""
+    full_name = f"baxter_core_msgs/{name}"
+    return genpy.dynamic.generate_dynamic(full_name, definition(name))[full_name]
+
+
+@lru_cache(maxsize=None)
+def _bridge() -> Any:
+    from cv_bridge import CvBridge
+
+    return CvBridge()
+
+
+def image_message(pixels: Image, encoding: str, stamp: Any = None, frame_id: str = "") -> Any:
+    message = _bridge().cv2_to_imgmsg(pixels, encoding)
+    message.header.stamp = rospy.Time.now() if stamp is None else stamp
+    message.header.frame_id = frame_id
+    return message
+
+
+def info_message(
+    image: Any, matrix: list[float], distortion: list[float], model: str = "plumb_bob"
+) -> Any:
+    """The CameraInfo that goes with an Image."""
+    from sensor_msgs.msg import CameraInfo
+
+    info = CameraInfo(
+        width=image.width, height=image.height, distortion_model=model, D=distortion, K=matrix
+    )
+    info.header.stamp, info.header.frame_id = image.header.stamp, image.header.frame_id
+    info.R = [1, 0, 0, 0, 1, 0, 0, 0, 1]
+    info.P = [*matrix[:3], 0, *matrix[3:6], 0, *matrix[6:], 0]
+    return info

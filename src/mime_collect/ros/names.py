@@ -1,0 +1,14 @@
+"""This package's own topics, services and parameters."""
+
+LAUNCH_PARAMETER = "/mime/launch"
+SIMULATED_PARAMETER = "/rethink/simulated_by_mime_collect"
+SIM_NODE = "/mime_sim"
+BAG_NODE = "/mime_session_bag_writer"
+
+START_TAKE = "/mime/recorder/start"
+STOP_TAKE = "/mime/recorder/stop"
+RECORDER_STATUS = "/mime/recorder/status"
+TAKE_SAVED = "/mime/recorder/saved"
+THUMBNAIL = "/mime/recorder/thumbnail"
+STATION_STATE = "/mime/station/state"
+SIM_INPUT = "/mime/sim/input"

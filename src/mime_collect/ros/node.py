@@ -1,0 +1,92 @@
+"""What every node does to start: its name, its settings, and how it reports a failure."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+import rospy
+
+from mime_collect.capture.rig import DEFAULT_RIG, Rig, load_rig
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.errors import MimeError
+from mime_collect.exchange.bag_file import Bag
+from mime_collect.ros import master, names
+
+_POLL_S = 0.05
+_SWITCH_INTERVAL_S = 0.001  # Python's 5 ms would let one busy thread delay every arrival time
+
+
+def join_ros(name: str, **options: Any) -> None:
+    master.publishers()  # rospy would wait for a missing master for ever
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    rospy.init_node(name, **options)
+
+
+@contextmanager
+def running(name: str, poses_as_robot: bool = False) -> Iterator[None]:
+    """Run the body as a node that ends on a failure with one line and no traceback."""
+    try:
+        if poses_as_robot:
+            master.refuse_real_robot()  # as its launch file did, if it was started by one
+        join_ros(name)
+        yield
+    except (MimeError, OSError) as error:
+        sys.exit(f"{name}: {error}")
+    except rospy.ROSException:
+        if not rospy.is_shutdown():  # publishing while the node shuts down
+            raise
+
+
+def catch_signals() -> threading.Event:
+    """Turn Ctrl-C and its kin into an event, so that the caller can finish while ROS still works."""
+    caught = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: caught.set())
+    return caught
+
+
+def wait_until(done: Callable[[], object], seconds: float) -> bool:
+    """Whether `done` came true in time. ROS time may stand still or jump, so this does not use it."""
+    deadline = time.monotonic() + seconds
+    while not done():
+        left = deadline - time.monotonic()
+        if left <= 0 or rospy.is_shutdown():
+            return False
+        time.sleep(min(left, _POLL_S))
+    return True
+
+
+def setting(name: str, default: str | None = None) -> str:
+    """The node's private parameter, or else the launch file's checked argument of that name."""
+    value = rospy.get_param(f"~{name}", None) or rospy.get_param(
+        f"{names.LAUNCH_PARAMETER}/{name}", ""
+    )
+    if not value and default is None:
+        raise MimeError(f"the parameter ~{name} is not set")
+    return str(value or default)
+
+
+def node_dataset() -> Dataset:
+    return Dataset.create(setting("dataset"))
+
+
+def node_rig() -> Rig:
+    file, bag = setting("rig", ""), setting("bag", "")
+    if not bag:
+        return load_rig(file or DEFAULT_RIG)
+    from mime_collect.exchange.bag_import import fit_rig
+
+    return fit_rig(load_rig(file) if file else None, Bag(Path(bag)).types)
+
+
+def become(command: list[str]) -> None:
+    """Leave ROS and turn into `command`, which roslaunch then looks after in this node's place."""
+    rospy.signal_shutdown("handing over")
+    os.execvp(command[0], command)

@@ -1,0 +1,81 @@
+"""The station's outputs: the head screen, the lights, and the same in words on a topic."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+import numpy as np
+import rospy
+from sensor_msgs.msg import Image
+from std_msgs.msg import Float32
+
+from mime_collect.baxter import topics
+from mime_collect.dataset import codecs
+from mime_collect.msg import StationState
+from mime_collect.ros import names
+from mime_collect.ros.messages import baxter_type, image_message
+from mime_collect.station.drawing import draw
+from mime_collect.station.screen import Screen
+
+_STALE_PICTURE_S = 2.0
+_FAREWELL_S = 0.15
+_LIGHT_REFRESH_S = 2.0  # a command sent before the robot has connected is lost
+_HALO = {"recording": (100, 0), "error": (100, 40), "warning": (100, 100)}  # red, green
+
+
+class Panel:
+    def __init__(self, lights: bool) -> None:
+        self._display = rospy.Publisher(topics.DISPLAY, Image, queue_size=1, latch=True)
+        self._state = rospy.Publisher(
+            names.STATION_STATE, StationState, queue_size=20, latch=True, tcp_nodelay=True
+        )
+        self._lights = _Lights() if lights else None
+        self._picture: tuple[float, codecs.Image | None] = (0.0, None)
+        self._screen: Screen | None = None
+        self._drawn_picture: codecs.Image | None = None
+        rospy.Subscriber(names.THUMBNAIL, Image, self._on_thumbnail, buff_size=2**20)
+
+    def _on_thumbnail(self, message: Any) -> None:
+        pixels = np.frombuffer(message.data, np.uint8).reshape(message.height, message.width, 3)
+        self._picture = (time.monotonic(), pixels)
+
+    def close(self, last: Screen) -> None:
+        """Leave `last` showing: Baxter keeps its last picture, which must not say "recording"."""
+        self.show(last)
+        time.sleep(_FAREWELL_S)
+
+    def show(self, screen: Screen) -> None:
+        """Send whatever has changed: a screen is 1.8 MB."""
+        taken_at, picture = self._picture
+        if time.monotonic() - taken_at > _STALE_PICTURE_S:
+            picture = None
+        if screen != self._screen:
+            self._state.publish(**{name: getattr(screen, name) for name in StationState.__slots__})
+        if screen != self._screen or picture is not self._drawn_picture:
+            self._display.publish(image_message(draw(screen, picture), "bgr8"))
+        self._screen, self._drawn_picture = screen, picture
+        if self._lights:
+            self._lights.show(screen.tone)
+
+
+class _Lights:
+    def __init__(self) -> None:
+        self._navigators = rospy.Publisher(
+            topics.DIGITAL_IO_COMMAND, baxter_type("DigitalOutputCommand"), queue_size=16
+        )
+        self._halo = [
+            rospy.Publisher(topics.HALO.format(colour), Float32, queue_size=1)
+            for colour in ("red", "green")
+        ]
+        self._tone, self._sent_at = "", 0.0
+
+    def show(self, tone: str) -> None:
+        if tone == self._tone and time.monotonic() - self._sent_at < _LIGHT_REFRESH_S:
+            return
+        self._tone, self._sent_at = tone, time.monotonic()
+        for navigator in topics.NAVIGATORS:
+            self._navigators.publish(f"{navigator}_inner_light", tone == "recording")
+            self._navigators.publish(f"{navigator}_outer_light", tone == "error")
+        for publisher, level in zip(self._halo, _HALO.get(tone, (0, 100))):
+            publisher.publish(level)

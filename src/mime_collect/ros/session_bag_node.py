@@ -1,0 +1,14 @@
+"""Becomes `rosbag record` of the session's topics."""
+
+from pathlib import Path
+
+from mime_collect.ros import names, node
+from mime_collect.ros.session_topics import session_topics
+
+
+def main() -> None:
+    with node.running("mime_session_bag"):
+        path, wanted = Path(node.setting("record_bag")), session_topics(node.node_rig())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        options = ["--lz4", "--quiet", "--tcpnodelay", "--buffsize=1024", "-O", str(path)]
+        node.become(["rosbag", "record", *options, *wanted, f"__name:={names.BAG_NODE[1:]}"])

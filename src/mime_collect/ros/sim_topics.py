@@ -1,0 +1,200 @@
+"""Gives a simulated robot Baxter's topics, with the real one's quirks."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import rospy
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Empty, Float64
+
+from mime_collect.baxter import topics
+from mime_collect.baxter.joints import ARM, FINGER_NAMES, FINGER_TRAVEL_M, JOINT_NAMES, SIDES
+from mime_collect.baxter.kinematics import arm_frames, quaternion
+from mime_collect.baxter.messages import ELECTRIC_GRIPPER_ID
+from mime_collect.ros import names
+from mime_collect.ros.messages import baxter_type
+from mime_collect.sim.robot import ENCODER_STEP_RAD, SimRobot
+from mime_collect.station.inputs import NAVIGATOR_BUTTONS
+
+CLOCK_AHEAD_S = 2.3  # Baxter has its own clock
+_SLOW_PERIOD_S = 0.1
+_WIRE_ORDER = np.argsort(JOINT_NAMES)  # the robot sorts its joints by name
+_WIRE_NAMES = ["head_nod", "head_pan", *sorted(JOINT_NAMES), "torso_t0"]
+_TORSO_T0 = -12.565987119160338
+
+
+class SimTopics:
+    def __init__(self, robot: SimRobot) -> None:
+        self._robot = robot
+        self._publishers: dict[str, Any] = {}
+        self._sent: dict[str, tuple[float, dict[str, Any]]] = {}
+        rospy.set_param(names.SIMULATED_PARAMETER, True)
+        rospy.set_param(topics.VERSION_PARAMETER, "1.2.0.57")
+        self._announcer = rospy.Publisher(topics.SIMULATED, Bool, queue_size=1, latch=True)
+        self._announcer.publish(True)
+        self._joint_states = rospy.Publisher(topics.JOINT_STATES, JointState, queue_size=100)
+        self._obey_commands()
+
+    def _obey_commands(self) -> None:
+        robot = self._robot
+
+        def obey(topic: str, kind: Any, action: Any, side: str | None = None) -> None:
+            rospy.Subscriber(topic.format(side), kind, action, side, tcp_nodelay=True)
+
+        obey(topics.ENABLE, Bool, lambda m: robot.set_enabled(m.data))
+        obey(topics.RESET, Empty, lambda _: robot.reset())
+        obey(topics.STOP, Empty, lambda _: robot.stop())
+        obey(
+            topics.HEAD_PAN_COMMAND,
+            baxter_type("HeadPanCommand"),
+            lambda m: robot.command_head(m.target),
+        )
+        obey(topics.HEAD_NOD_COMMAND, Bool, lambda m: robot.nod() if m.data else None)
+        obey(
+            topics.DIGITAL_IO_COMMAND,
+            baxter_type("DigitalOutputCommand"),
+            lambda m: robot.set_light(m.name, m.value),
+        )
+        for side in SIDES:
+            obey(topics.JOINT_COMMAND, baxter_type("JointCommand"), self._on_joint_command, side)
+            obey(
+                topics.GRIPPER_COMMAND,
+                baxter_type("EndEffectorCommand"),
+                self._on_gripper_command,
+                side,
+            )
+            obey(
+                topics.SPEED_RATIO,
+                Float64,
+                lambda m, s: robot.speed_ratio.update({s: m.data}),
+                side,
+            )
+            obey(
+                topics.COMMAND_TIMEOUT,
+                Float64,
+                lambda m, s: robot.command_timeout_s.update({s: m.data}),
+                side,
+            )
+
+    def _on_joint_command(self, message: Any, side: str) -> None:
+        if message.mode in (message.POSITION_MODE, message.RAW_POSITION_MODE):
+            self._robot.command_joints(side, dict(zip(message.names, message.command)))
+
+    def _on_gripper_command(self, message: Any, side: str) -> None:
+        position = None
+        with suppress(ValueError, KeyError, TypeError):
+            position = float(json.loads(message.args)["position"])
+        if message.id == ELECTRIC_GRIPPER_ID:
+            self._robot.command_gripper(side, message.command, position)
+            gripper = self._robot.grippers[side]
+            gripper.sender, gripper.sequence = message.sender, message.sequence
+
+    def publish(self, with_fingers: bool) -> None:
+        """Call at 100 Hz."""
+        stamp = rospy.Time.now() + rospy.Duration.from_sec(CLOCK_AHEAD_S)
+        self._publish_arms(stamp, with_fingers)
+        self._publish_levels()
+
+    def _publish_arms(self, stamp: Any, with_fingers: bool) -> None:
+        robot = self._robot
+        angles = np.rint(robot.joints / ENCODER_STEP_RAD) * ENCODER_STEP_RAD
+        states = [
+            JointState(
+                name=_WIRE_NAMES,
+                position=[0.0, robot.head_pan, *angles[_WIRE_ORDER], _TORSO_T0],
+                velocity=[0.0, 0.0, *robot.velocities[_WIRE_ORDER], 0.0],
+                effort=[0.0, 0.0, *robot.efforts[_WIRE_ORDER], 0.0],
+            )
+        ]
+        for side, finger in zip(SIDES, FINGER_NAMES):
+            if with_fingers:
+                travel = robot.grippers[side].position / 100 * FINGER_TRAVEL_M
+                states.append(
+                    JointState(name=[finger], position=[travel], velocity=[0.0], effort=[0.0])
+                )
+            tip, endpoint = arm_frames(side, angles[ARM[side]])[-1], baxter_type("EndpointState")()
+            point, turn = endpoint.pose.position, endpoint.pose.orientation
+            (point.x, point.y, point.z), (turn.x, turn.y, turn.z, turn.w) = (
+                tip[:3, 3],
+                quaternion(tip),
+            )
+            endpoint.header.stamp = stamp
+            self._publisher(topics.ENDPOINT_STATE.format(side), "EndpointState").publish(endpoint)
+        for state in states:
+            state.header.stamp = stamp
+            self._joint_states.publish(state)
+
+    def _publish_levels(self) -> None:
+        robot, report = self._robot, self._report
+        report(
+            topics.STATE,
+            "AssemblyState",
+            enabled=robot.enabled,
+            stopped=robot.stopped,
+            estop_button=int(robot.estop_pressed),
+            estop_source=int(robot.stopped),
+        )
+        report(
+            topics.HEAD_STATE,
+            "HeadState",
+            pan=robot.head_pan,
+            isNodding=robot.now < robot.nod_until,
+            isPanEnabled=True,
+        )
+        for name in topics.NAVIGATORS:
+            report(
+                topics.NAVIGATOR_STATE.format(name),
+                "NavigatorState",
+                button_names=NAVIGATOR_BUTTONS,
+                buttons=robot.navigator_buttons(name),
+                wheel=robot.wheels[name],
+                light_names=topics.LIGHTS,
+                lights=[robot.lights[f"{name}_{light}_light"] for light in topics.LIGHTS],
+            )
+        for light, lit in robot.lights.items():
+            report(topics.DIGITAL_IO_STATE.format(light), "DigitalIOState", state=int(lit))
+        for side, gripper in robot.grippers.items():
+            for name in topics.CUFF_INPUTS:
+                topic = topics.DIGITAL_IO_STATE.format(f"{side}_{name}")
+                report(
+                    topic, "DigitalIOState", state=int(robot.is_down(side, name)), isInputOnly=True
+                )
+            report(
+                topics.GRIPPER_STATE.format(side),
+                "EndEffectorState",
+                id=ELECTRIC_GRIPPER_ID,
+                enabled=1,
+                calibrated=int(gripper.calibrated),
+                ready=1,
+                moving=int(gripper.position != gripper.target),
+                position=gripper.position,
+                command=gripper.command,
+                command_sender=gripper.sender,
+                command_sequence=gripper.sequence,
+            )
+            report(
+                topics.GRIPPER_PROPERTIES.format(side),
+                "EndEffectorProperties",
+                id=ELECTRIC_GRIPPER_ID,
+                ui_type=2,
+                firmware_date="2014/7/24 18:30:00",
+                has_calibration=True,
+                controls_position=True,
+                senses_position=True,
+            )
+
+    def _report(self, topic: str, kind: str, **fields: Any) -> None:
+        """Publish on every change, and otherwise slowly, to leave the CPU to the recorder."""
+        now, sent = self._robot.now, self._sent.get(topic)
+        if sent is None or sent[1] != fields or now - sent[0] >= _SLOW_PERIOD_S:
+            self._sent[topic] = (now, fields)
+            self._publisher(topic, kind).publish(**fields)
+
+    def _publisher(self, topic: str, kind: str) -> Any:
+        if topic not in self._publishers:
+            self._publishers[topic] = rospy.Publisher(topic, baxter_type(kind), queue_size=100)
+        return self._publishers[topic]
