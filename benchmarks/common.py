@@ -1,0 +1,47 @@
+"""What the benchmarks share: the real frames, timing and printing."""
+
+import os
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import cv2
+
+from mime_collect.cli.app import print_table
+
+__all__ = ["kinect_frames", "median_ms", "print_table", "real_data", "there_and_back"]
+
+
+def real_data():
+    folder = os.environ.get("MIME_TEST_DATA")
+    if not folder:
+        sys.exit("set MIME_TEST_DATA to the folder of real recordings; see docs/benchmarks.md")
+    return Path(folder)
+
+
+def kinect_frames():
+    """50 consecutive real (RGB, depth) pairs of 640x480."""
+    paths = sorted((real_data() / "kinect-7scenes").glob("*.color.png"))
+    return [
+        (
+            cv2.imread(str(path))[..., ::-1].copy(),
+            cv2.imread(str(path).replace(".color", ".depth"), -1),
+        )
+        for path in paths
+    ]
+
+
+def there_and_back(index, count):
+    """Loops a clip forwards and backwards, so that it has no cut and no repeated frame."""
+    index %= 2 * count - 2
+    return index if index < count else 2 * count - 2 - index
+
+
+def median_ms(work, repeats=5):
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return statistics.median(times) * 1000

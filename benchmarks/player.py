@@ -1,0 +1,102 @@
+"""Publishes the real Kinect frames as several cameras, with a robot's joints and endpoints.
+
+A frame's stamp is its place on its camera's grid, so a reader can tell which frame it is.
+"""
+
+import argparse
+import threading
+import time
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import rospy
+from sensor_msgs.msg import CompressedImage, Image
+
+from benchmarks.common import kinect_frames, there_and_back
+from mime_collect.ros.messages import info_message
+from mime_collect.ros.sim_topics import SimTopics
+from mime_collect.sim.robot import SimRobot
+from tests.support.messages import image
+from tests.support.takes import swing
+
+DS325_RATE_HZ = 25
+
+
+def frame_index(stamp_ns, camera, rate_hz=30):
+    return there_and_back(round(stamp_ns * rate_hz / 1e9) + 16 * camera, 50)
+
+
+def as_ds325(rgb, depth):
+    metres = cv2.resize(depth, (320, 240), interpolation=cv2.INTER_NEAREST) / np.float32(1000)
+    return image(cv2.resize(rgb[..., ::-1], (1280, 720)), "bgr8"), image(
+        np.where(metres > 0, metres, np.float32("nan")), "32FC1"
+    )
+
+
+def as_compressed(rgb, depth):
+    """What image_transport sends by default: JPEG at quality 80, and PNG at level 9."""
+    jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    png = cv2.imencode(".png", depth, [cv2.IMWRITE_PNG_COMPRESSION, 9])[1].tobytes()
+    return CompressedImage(None, "rgb8; jpeg compressed bgr8", jpeg), CompressedImage(
+        None, "16UC1; compressedDepth png", bytes(12) + png
+    )
+
+
+def play_camera(camera, pairs, rate_hz):
+    kind = type(pairs[0][0])
+    publishers = [
+        rospy.Publisher(f"/camera{camera}/{part}", kind, queue_size=60)
+        for part in ("color", "depth")
+    ]
+    info = info_message(Image(width=640, height=480), [585, 0, 320, 0, 585, 240, 0, 0, 1], [0] * 5)
+    infos = rospy.Publisher(f"/camera{camera}/camera_info", type(info), queue_size=60)
+    tick = int(time.time() * rate_hz)
+    with suppress(rospy.ROSException):
+        while True:
+            tick += 1
+            time.sleep(max(tick / rate_hz - time.time(), 0))
+            stamp = rospy.Time(*divmod(tick * 10**9 // rate_hz, 10**9))
+            for publisher, source in zip(
+                publishers, pairs[frame_index(stamp.to_nsec(), camera, rate_hz)]
+            ):
+                message = kind(**{name: getattr(source, name) for name in kind.__slots__[1:]})
+                message.header.stamp = info.header.stamp = stamp
+                publisher.publish(message)
+            infos.publish(info)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("cameras", type=int)
+    parser.add_argument("form", choices=("kinect", "paper", "compressed"))
+    given = parser.parse_args()
+    frames = kinect_frames()
+    pairs = [
+        as_compressed(*f)
+        if given.form == "compressed"
+        else (image(f[0], "rgb8"), image(f[1], "16UC1"))
+        for f in frames
+    ]
+    wrists = (
+        ([as_ds325(*pair) for pair in frames], DS325_RATE_HZ)
+        if given.form == "paper"
+        else (pairs, 30)
+    )
+    rospy.init_node("mime_sim")
+    for camera in range(given.cameras):
+        threading.Thread(
+            target=play_camera, args=(camera, *(wrists if camera else (pairs, 30))), daemon=True
+        ).start()
+    robot = SimRobot()
+    topics = SimTopics(robot)
+    with suppress(rospy.ROSException):
+        while not rospy.is_shutdown():
+            time.sleep(0.01 - time.monotonic() % 0.01)
+            robot.joints[:] = swing([time.monotonic()])[0]
+            robot.step(time.monotonic())
+            topics.publish(with_fingers=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+import threading
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import CameraInfo
+
+from mime_collect import MimeError
+from mime_collect.baxter.joints import JOINT_NAMES
+from mime_collect.capture import recording
+from mime_collect.capture.recorder import Recorder
+from mime_collect.capture.rig import Rig
+from mime_collect.dataset import codecs, image_stream
+from mime_collect.ros.messages import baxter_type
+from tests.support.messages import RIG, at, deliver, image, joint_state, session
+from tests.support.takes import depth_map, picture, psnr, swing
+
+
+def record(dataset, events, rig=RIG, kind="robot"):
+    recorder, demo = Recorder(rig), dataset.begin_demo("pour", "ana")
+    recorder.start(dataset.layout, demo.id, kind)
+    deliver(recorder, sorted(events, key=lambda event: event[2]))
+    recorder.stop().stored.result()
+    return dataset[demo.id].takes[0]
+
+
+@pytest.mark.parametrize("robot_ahead_s", [0, 4.2, -3600])
+def test_joints_line_up_with_the_moment_of_each_frame(dataset, robot_ahead_s):
+    take = record(dataset, session(robot_ahead_s=robot_ahead_s, latency_s=0.12))
+    head = take.cameras["head"]
+    assert np.allclose(take.times, np.arange(30) / 30)
+    assert np.allclose(take.joints, swing(take.times), atol=1e-4)
+    assert head.valid.all()
+    assert all(np.array_equal(head.depth[i], depth_map(i)) for i in range(30))
+    assert min(psnr(head.color[i], picture(i)) for i in range(30)) > 30
+    raw = take.streams["head/depth"]
+    assert raw.stamps_ns.tolist() == [at(i / 30).to_nsec() for i in range(30)]
+    assert np.allclose(raw.arrivals_ns - raw.stamps_ns, 0.12e9)
+
+
+def test_joints_are_read_by_name_between_finger_messages(dataset):
+    events, rng = [], np.random.default_rng(0)
+    for time, angles in zip(np.arange(50) / 100, swing(np.arange(50) / 100)):
+        order = rng.permutation(14)
+        names = ["torso_t0", *np.array(JOINT_NAMES)[order], "head_pan"]
+        events.append(
+            ("/robot/joint_states", joint_state(time, [-12.5, *angles[order], 0.2], names), time)
+        )
+        events.append(
+            ("/robot/joint_states", joint_state(time, [0.01], ["r_gripper_l_finger_joint"]), time)
+        )
+    take = record(dataset, events, Rig())
+    assert np.allclose(take.joints, swing(np.arange(50) / 100))
+    assert np.allclose(take.head_pan, 0.2)
+    assert np.isnan(take.velocities).all()
+    assert np.allclose(take.streams["fingers"].values, [np.nan, 0.01], equal_nan=True)
+
+
+def test_grippers_hold_and_intrinsics_are_kept(dataset):
+    state, topic = baxter_type("EndEffectorState"), "/robot/end_effector/left_gripper/state"
+    extra = [
+        (topic, state(position=position, force=7), time) for time, position in ((0, 100), (0.51, 4))
+    ]
+    extra.append(("/head/camera_info", CameraInfo(K=[585, 0, 320, 0, 585, 240, 0, 0, 1]), 0.1))
+    take = record(dataset, session() + extra)
+    assert take.grippers[:, 0].tolist() == [100] * 16 + [4] * 14
+    assert np.isnan(take.grippers[:, 1]).all()
+    assert take.gripper_forces[0, 0] == 7
+    assert take.cameras["head"].intrinsics[1].tolist() == [0, 585, 240]
+
+
+def test_dropped_frozen_and_late_frames_are_counted_and_marked(dataset):
+    events = session(2, skip={10, 11, 12})
+    depths = [i for i, event in enumerate(events) if event[0] == "/head/depth"]
+    events[depths[30]][1].data = events[depths[29]][1].data
+    events[depths[40]] = (*events[depths[40]][:2], events[depths[40]][2] + 0.3)
+    del events[depths[50]]
+    take = record(dataset, events)
+    head = take.cameras["head"]
+    assert np.flatnonzero(~head.valid).tolist() == [10, 11, 12, 53]
+    assert np.flatnonzero(head.frozen).tolist() == [33]
+    assert np.flatnonzero(head.late).tolist() == [43]
+    assert take.streams["head/depth"].health == (56, 4, 1, 1)
+
+
+def test_a_camera_that_dies_leaves_ticks_that_are_not_valid(dataset):
+    take = record(dataset, session(2, skip=range(20, 60)))
+    assert take.times[-1] > 1.9
+    assert np.flatnonzero(take.cameras["head"].valid).tolist() == list(range(20))
+
+
+def test_cameras_of_other_rates_and_sizes_and_one_that_is_absent(dataset):
+    cameras = {
+        **RIG.model_dump()["cameras"],
+        "slow": {"color": "/slow"},
+        "absent": {"color": "/absent"},
+    }
+    slow = [("/slow", image(picture(i, 33, 21), "rgb8", i / 12), i / 12) for i in range(13)]
+    take = record(dataset, session() + slow, Rig(cameras=cameras, lossless_color=True))
+    assert take.cameras["slow"].valid.all()
+    assert np.abs(take.cameras["slow"].skew).max() <= 1 / 24
+    assert np.array_equal(take.cameras["slow"].color[15], picture(6, 33, 21))
+    assert not take.cameras["absent"].valid.any()
+
+
+def test_zero_stamps_are_timed_by_arrival(dataset):
+    events = session(latency_s=0)
+    for _, message, _ in events:
+        message.header.stamp = type(at(0))()
+    take = record(dataset, events)
+    assert np.allclose(take.joints, swing(np.arange(30) / 30), atol=1e-4)
+
+
+def test_real_stamps_that_repeat_and_run_backwards(dataset, real_data):
+    for name in ("20180329", "20180724"):
+        data = dict(np.load(real_data / f"baxter-handover/handover_{name}.npz"))
+        rows, origin = range(data["offsets"][1]), data["bag_time_ns"][0]
+        stamps, arrivals = ((data[key] - origin) / 1e9 for key in ("joint_stamp_ns", "bag_time_ns"))
+        states = [joint_state(stamps[i], data["position"][i], data["joint_names"]) for i in rows]
+        take = record(
+            dataset, [("/robot/joint_states", states[i], arrivals[i]) for i in rows], Rig()
+        )
+        assert len(take.streams["joints"]) == len(rows)
+        assert (np.diff(take.times) > 0).all()
+        assert np.abs(np.diff(take.joints, axis=0)).max() < 0.2
+
+
+def test_a_human_take_is_the_head_camera_alone(dataset):
+    assert set(record(dataset, session(), kind="human").streams) == {"head/color", "head/depth"}
+
+
+def test_a_change_of_size_ends_the_take_as_interrupted(dataset):
+    take = record(
+        dataset, [*session(), ("/head/color", image(picture(0, 32, 24), "rgb8", 1.0), 1.1)]
+    )
+    assert "changed from 64x48 to 32x24" in take.interruption
+    assert len(take.streams["head/color"]) == 30
+
+
+def test_time_jumping_back_ends_the_take_as_interrupted(dataset):
+    recorder = Recorder(RIG)
+    recorder.start(dataset.layout, dataset.begin_demo("pour", "ana").id)
+    deliver(recorder, session(3) + session(1))
+    recorder.stop().stored.result()
+    assert "jumped back" in dataset[0].robot[0].interruption
+    assert len(dataset[0].robot[0]) == 90
+
+
+def test_an_unreadable_encoding_is_refused_before_the_take(dataset):
+    recorder = Recorder(RIG)
+    deliver(recorder, [("/head/color", image(picture(0), "8UC3"), 0)])
+    with pytest.raises(MimeError, match=r"/head/color.*8UC3"):
+        recorder.start(dataset.layout, "any")
+
+
+@pytest.mark.parametrize("budget_frames", [1000, 10])
+def test_a_slow_encoder_costs_bytes_before_frames(dataset, monkeypatch, budget_frames):
+    go, now = threading.Event(), [at(0).to_nsec()]
+    monkeypatch.setattr(
+        image_stream, "encode_depth", lambda *a: go.wait() and codecs.encode_depth(*a)
+    )
+    monkeypatch.setattr(recording, "_BACKLOG_BYTES", 2 * budget_frames * depth_map(0).nbytes)
+    recorder = Recorder(RIG, lambda: now[0])
+    recorder.start(dataset.layout, dataset.begin_demo("pour", "ana").id)
+    deliver(recorder, session())
+    go.set()
+    now[0] = at(1).to_nsec()
+    recorder.stop().stored.result()
+    raw = dataset[0].robot[0].streams["head/depth"]
+    assert codecs.Codec.ZSTD in raw.messages["codec"]
+    assert all(np.array_equal(raw[i], depth_map(i)) for i in range(10))
+    assert len(raw) + raw.health.dropped >= 30
+    assert (len(raw) == 30) == (budget_frames == 1000)
+
+
+def test_silent_and_frozen_cameras_are_troubles():
+    recorder = Recorder(RIG, lambda: at(2).to_nsec())
+    stuck = [("/head/depth", image(depth_map(0), "16UC1", i / 30), i / 30) for i in range(60)]
+    deliver(recorder, [e for e in session(2) if e[0] == "/robot/joint_states"] + stuck)
+    assert recorder.troubles() == {"head/color": "silent", "head/depth": "frozen"}

@@ -1,0 +1,154 @@
+import json
+import os
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from mime_collect import Dataset, MimeError
+from mime_collect.dataset import index, trash
+from mime_collect.dataset.records import write_record
+from mime_collect.dataset.roster import Roster
+from mime_collect.dataset.verify import verify
+from tests.support.ros import ROOT
+from tests.support.takes import add_demo, add_take, depth_map, flip_byte, mime, picture, psnr
+
+
+def test_splits_follow_80_10_10_for_each_task(dataset):
+    for _ in range(20):
+        add_demo(dataset, "pour", video=False)
+    assert add_demo(dataset, "stir", video=False).split == "train"
+    assert Counter(d.split for d in dataset.select(task="pour")) == {
+        "train": 16,
+        "val": 2,
+        "test": 2,
+    }
+    assert add_demo(dataset, replaces=dataset.select(split="test")[0]).split == "test"
+
+
+def test_frames_are_the_same_in_any_order_and_after_pickling(dataset):
+    color = add_demo(dataset, seconds=3).robot[0].cameras["head"].color
+    in_order = list(color)
+    assert all(psnr(frame, picture(i)) > 30 for i, frame in enumerate(in_order))
+    for index_ in [*np.random.default_rng(0).permutation(len(color)), 5, 5, -1]:
+        assert np.array_equal(color[index_], in_order[index_])
+    assert np.array_equal(pickle.loads(pickle.dumps(color))[7], in_order[7])
+
+
+def test_what_was_not_recorded_is_nan(dataset):
+    demo = add_demo(dataset, human=True)
+    assert np.isnan(demo.human.joints).all()
+    assert np.isnan(demo.human.grippers).all()
+    assert np.isnan(demo.robot[0].endpoints).all()
+    assert not demo.human.joints_valid.any()
+
+
+def test_verify_finds_any_flipped_byte(dataset):
+    demo = add_demo(dataset)
+    assert verify(dataset) == (2, [])
+    for path in demo.path.iterdir():
+        size = path.stat().st_size
+        for position in {0, 80, 300 % size, 4000 % size, size - 1, *range(0, size, size // 40)}:
+            flip_byte(path, position)
+            assert path.name in verify(dataset)[1][0]
+            flip_byte(path, position)
+
+
+def test_a_damaged_frame_is_an_error_and_not_a_wrong_picture(dataset):
+    take = add_demo(dataset).robot[0]
+    packet = take.streams["head/depth"].packets(2, 3)[0]
+    flip_byte(take.path, take.path.read_bytes().index(packet[-500:]))
+    with pytest.raises(MimeError, match="damaged"):
+        dataset[0].robot[0].cameras["head"].depth[2]
+
+
+def test_a_missing_take_and_a_damaged_record_show_as_damage(dataset):
+    kept = dataset.begin_demo("pour", "ana", station="here")
+    dataset.keep_demo(
+        kept.id, [add_take(dataset.layout, kept.id, kind) for kind in ("human", "robot")]
+    )
+    (kept.path / "human-1.h5").unlink()
+    flip_byte(add_demo(dataset).path / "demo.json", 120)
+    assert [bool(demo.damage) and not demo.complete for demo in dataset] == [True, True]
+    assert "human-1.h5 is missing" in mime("verify", dataset.path, ok=False).stdout
+
+
+def test_a_newer_format_is_refused(dataset):
+    write_record(dataset.layout.marker, {"format_version": 99})
+    assert "upgrade mime_collect" in mime("list", dataset.path, ok=False).stderr
+
+
+def test_the_index_is_only_a_cache(dataset, monkeypatch):
+    monkeypatch.setattr(index, "_WORTH_SAVING", 1)
+    demos = [add_demo(dataset, video=False) for _ in range(3)]
+    for demo in demos:
+        os.utime(demo.path, (1, 1))
+    assert len(dataset) == 3
+    add_take(dataset.layout, demos[0].id)
+    shutil.rmtree(demos[1].path)
+    assert [len(demo.robot) for demo in Dataset(dataset.path)] == [2, 1]
+    flip_byte(dataset.layout.cache / "index.json", 200)
+    assert [len(demo.robot) for demo in Dataset(dataset.path)] == [2, 1]
+
+
+def test_discarded_takes_are_in_the_trash_and_their_names_are_not_reused(dataset):
+    demo = add_demo(dataset)
+    trash.discard_take(dataset.layout, demo.id, "robot-1")
+    assert add_take(dataset.layout, demo.id) == "robot-2"
+    trash.discard_demo(dataset.layout, demo.id)
+    assert not list(dataset)
+    assert len(list(dataset.layout.trash.glob("*/*.h5"))) == 2
+
+
+@pytest.mark.parametrize("name", ["../../etc", "Zoë <b>&</b>", "a/b c", "=1+1"])
+def test_names_stay_text_and_inside_the_dataset(dataset, name):
+    add_demo(dataset, participant=name)
+    Roster(dataset.layout).add(name)
+    assert json.loads(mime("list", dataset.path, "--json").stdout)[0]["participant"] == name
+    assert list(dataset.path.parent.iterdir()) == [dataset.path]
+
+
+def test_one_person_is_on_the_roster_once(dataset):
+    mime("roster", "add", dataset.path, "Zoë  Li", "ZOE\u0308 LI", "Bo")
+    mime("roster", "add", dataset.path, "zoë li", "--trained")
+    mime("roster", "remove", dataset.path, "bo")
+    assert [(p.name, bool(p.trained)) for p in Roster(dataset.layout).participants()] == [
+        ("Zoë Li", True)
+    ]
+
+
+def test_labs_add_and_change_tasks(dataset):
+    assert sum(task.quota for task in dataset.tasks.values()) == 8359
+    dataset.layout.tasks.write_text("tasks:\n  fold-towel:\n  pour: {quota: 5}\n")
+    dataset.reload_settings()
+    assert (dataset.tasks["pour"].name, dataset.tasks["pour"].quota) == ("Pour", 5)
+    assert add_demo(dataset, " Fold-Towel").task == "fold-towel"
+    with pytest.raises(MimeError, match="did you mean 'pour'"):
+        dataset.begin_demo("poor", "ana")
+    with pytest.raises(MimeError, match="did you mean 'accepted'"):
+        dataset.select(status="accept")
+
+
+def test_reading_needs_no_ros_qt_or_torch(dataset):
+    add_demo(dataset)
+    program = (
+        "import sys; from mime_collect import Dataset;"
+        "Dataset(sys.argv[1])[0].robot[0].cameras['head'].color[0];"
+        "print({'rospy', 'PyQt5', 'torch', 'numba'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, dataset.path]) == b"set()\n"
+
+
+def test_the_format_page_reads_a_take(dataset):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/format.md").read_text(), re.S)
+    take = add_demo(dataset).robot[0]
+    names = {"path": take.path}
+    exec(example, names)
+    assert np.array_equal(names["angles"], take.streams["joints"].values[:, :14])
+    assert np.array_equal(names["depth"][3], depth_map(3))
+    assert psnr(names["color"][3], picture(3)) > 30

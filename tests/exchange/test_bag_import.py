@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pytest
+import rosbag
+
+from mime_collect import Dataset
+from mime_collect.capture.rig import Rig
+from mime_collect.exchange.bag_import import import_bag
+from tests.support.messages import RIG, RIG_TEXT, image, session, write_bag
+from tests.support.takes import depth_map, flip_byte, mime, picture, psnr, swing
+
+
+@pytest.mark.parametrize("compression", ["none", "bz2", "lz4"])
+def test_a_bag_becomes_one_robot_take(tmp_path, compression):
+    if compression == "lz4":
+        pytest.importorskip("roslz4")
+    (tmp_path / "rig.yaml").write_text(RIG_TEXT)
+    bag = write_bag(tmp_path / "a.bag", session(robot_ahead_s=3), compression)
+    mime(
+        "import",
+        bag,
+        "--dataset",
+        "out",
+        "--rig",
+        "rig.yaml",
+        "--task",
+        "pour",
+        "--participant",
+        "Bo",
+        cwd=tmp_path,
+    )
+    (demo,) = Dataset(tmp_path / "out")
+    assert (demo.task, demo.participant, demo.status, demo.split, demo.human) == (
+        "pour",
+        "Bo",
+        "pending",
+        "train",
+        None,
+    )
+    assert np.allclose(demo.robot[0].joints, swing(np.arange(30) / 30), atol=1e-4)
+    assert np.array_equal(demo.robot[0].cameras["head"].depth[29], depth_map(29))
+    assert json.loads(mime("list", tmp_path / "out", "--json").stdout)[0]["complete"]
+
+
+def test_without_a_rig_the_shipped_one_that_fits_is_used(tmp_path, dataset):
+    names = {
+        "/head/color": "kinect2/qhd/image_color_rect",
+        "/head/depth": "/kinect2/qhd/image_depth_rect",
+    }
+    bag = write_bag(
+        tmp_path / "a.bag", [(names.get(topic, topic), *rest) for topic, *rest in session()]
+    )
+    assert import_bag(bag, dataset, None, "pour", "ana").robot[0].cameras["head"].valid.all()
+
+
+def spoil(path, how):
+    if how == "truncated":
+        path.write_bytes(path.read_bytes()[:3000])
+    elif how == "corrupt":
+        flip_byte(path, 20000)
+    elif how == "absent":
+        path.unlink()
+
+
+@pytest.mark.parametrize(
+    ("how", "options", "cause"),
+    [
+        ("truncated", [], "not a readable"),
+        ("corrupt", ["--rig", "rig.yaml"], "not a readable"),
+        ("absent", [], "a.bag"),
+        ("", [], "/head/color"),
+        ("encoding", ["--rig", "rig.yaml"], "8UC3"),
+        ("", ["--rig", "rig.yaml", "--task", "poor"], "did you mean 'pour'"),
+    ],
+)
+def test_a_failed_import_names_its_cause_and_adds_nothing(tmp_path, dataset, how, options, cause):
+    (tmp_path / "rig.yaml").write_text(RIG_TEXT)
+    bad = [("/head/color", image(picture(0), "8UC3"), 0)] if how == "encoding" else []
+    spoil(write_bag(tmp_path / "a.bag", bad + session(), "bz2"), how)
+    result = mime("import", "a.bag", "--dataset", dataset.path, *options, ok=False, cwd=tmp_path)
+    assert cause in result.stderr
+    assert [path.name for path in dataset.path.rglob("*") if path.is_file()] == ["dataset.json"]
+
+
+def test_compressed_bags_decode_to_what_their_raw_twins_hold(real_data, dataset):
+    folder = real_data / "ros1-bags/spot-image-transport"
+    cameras = {
+        name: {"color": f"/spot/camera/{name}/image"}
+        for name in ("hand_color", "hand_mono", "frontleft")
+    }
+    cameras["frontleft"]["depth"] = "/spot/depth/frontleft/image"
+    rig = Rig(cameras=cameras, lossless_color=True)
+    raw, compressed, depth_only = (
+        import_bag(folder / f"{name}.bag", dataset, rig, "pour", "ana").robot[0].streams
+        for name in ("raw", "compressed", "compressedDepth")
+    )
+    ((_, message, _),) = rosbag.Bag(str(folder / "raw.bag")).read_messages(
+        ["/spot/depth/frontleft/image"]
+    )
+    for streams in (raw, compressed, depth_only):
+        assert streams["frontleft/depth"][0].tobytes() == message.data
+    for name in cameras:
+        assert psnr(compressed[f"{name}/color"][0], raw[f"{name}/color"][0]) > 30
+
+
+def test_a_real_baxter_bag_of_endpoints(real_data, dataset):
+    path = real_data / "baxter-bags/pa_man_001_f.bag"
+    take = import_bag(path, dataset, RIG, "pour", "ana").robot[0]
+    sent = [message.pose.position.x for _, message, _ in rosbag.Bag(str(path)).read_messages()]
+    assert take.streams["right_endpoint"].values[:, 0].tolist() == sent
+    assert np.isfinite(take.endpoints[:, 1]).all()

@@ -1,0 +1,49 @@
+from mime_collect import Dataset
+from mime_collect.dataset.records import write_record
+from mime_collect.dataset.roster import Roster
+from mime_collect.dataset.take import Take
+from mime_collect.dataset.verify import verify
+from tests.support.takes import add_demo
+
+
+def test_a_whole_shift_over_real_ros(ros, dataset):
+    rejected = add_demo(dataset, "stir", "sim-expert")
+    verdict = {
+        "id": "a",
+        "subject": "verdict",
+        "value": "rejected",
+        "reviewer": "Bo",
+        "at": "",
+        "reason": "the cup fell",
+        "replaces": [],
+    }
+    write_record(rejected.path / "decision-a.json", verdict)
+    for _ in range(6):
+        add_demo(dataset, "pour", "Bo")  # so that the next pour is a test demo
+    others = "".join(
+        f"  {slug}: {{quota: 0}}\n" for slug in dataset.tasks if slug not in ("pour", "stir")
+    )
+    dataset.layout.tasks.write_text(f"tasks:\n  stir: {{quota: 1}}\n{others}")
+
+    ros.launch("sim.launch", dataset=dataset.path, demos=0, window=True)
+    ros.finish(ros.python("tests.support.shift"), 200)
+
+    redo, test_demo = list(dataset)[7:]
+    assert (redo.participant, redo.task, redo.replaces, redo.split) == (
+        "sim-expert",
+        "stir",
+        rejected.id,
+        rejected.split,
+    )
+    assert redo.take_names == ["human-1", "robot-2"]
+    assert "left wrist" in Take(dataset.layout.trash / redo.id / "robot-1.h5").interruption
+    assert (test_demo.participant, test_demo.split) == ("sim-novice", "test")
+    assert test_demo.take_names == ["human-1", "robot-2", "robot-3"]
+    assert (redo.complete, test_demo.complete, len(Dataset(dataset.layout.practice))) == (
+        True,
+        True,
+        1,
+    )
+    assert all(person.trained for person in Roster(dataset.layout).participants())
+    assert "/mime_sim_window" in ros.nodes()
+    assert not verify(dataset)[1]

@@ -1,0 +1,191 @@
+import numpy as np
+import pytest
+
+from mime_collect import Dataset
+from mime_collect.baxter.joints import HOME_RAD
+from mime_collect.dataset.roster import Roster
+from mime_collect.sim.actor import Actor
+from mime_collect.sim.demonstrator import Demonstrator
+from mime_collect.sim.robot import SimRobot
+from mime_collect.station.drawing import draw
+from mime_collect.station.screen import Screen
+from tests.support.station import Bench
+from tests.support.takes import add_demo, picture
+
+
+@pytest.fixture
+def bench(dataset):
+    for name in ("Ana", "Bo"):
+        Roster(dataset.layout).add(name, trained=True)
+    return Bench(dataset)
+
+
+def trashed(dataset):
+    return sorted(path.stem for path in dataset.layout.trash.rglob("*.h5"))
+
+
+def test_one_demo_from_name_to_keep(bench):
+    bench.robot.turn("right", 1)
+    assert [bench.press(), bench.press()] == ["home", "moving"]
+    bench.wait(4)
+    assert [bench.press() for _ in range(5)] == ["human", "restore", "robot", "keep", "arrange"]
+    (demo,) = bench.dataset
+    assert (demo.participant, demo.task, demo.take_names, demo.complete) == (
+        "Bo",
+        "pour",
+        ["human-1", "robot-1"],
+        True,
+    )
+
+
+def test_a_test_demo_gets_two_robot_takes(bench):
+    demos = [bench.demo() for _ in range(10)]
+    assert sorted((demo.split, len(demo.robot)) for demo in demos) == [
+        ("test", 2),
+        *[("train", 1)] * 8,
+        ("val", 1),
+    ]
+
+
+def test_back_undoes_each_step_into_the_trash(bench):
+    bench.until("keep")
+    assert [bench.press("back"), bench.press(), bench.press("back")] == [
+        "restore",
+        "robot",
+        "restore",
+    ]
+    assert bench.dataset[0].take_names == ["human-1"]
+    assert [bench.press("back"), bench.press("back")] == ["arrange", "name"]
+    assert not bench.dataset.begun()
+    assert trashed(bench.dataset) == ["human-1", "robot-1", "robot-2"]
+
+
+def test_a_double_press_does_not_end_the_take_it_started(bench):
+    bench.until("human")
+    bench.robot.hold("left", "ok")
+    bench.wait(2)
+    assert bench.screen.key == "human"
+
+
+@pytest.mark.parametrize("fault", ["estop", "disabled", "camera", "gripper", "disk", "recorder"])
+def test_a_fault_interrupts_the_take_and_blocks_the_next(bench, fault):
+    robot, recorder = bench.robot, bench.recorder
+    bench.until("robot")
+    {
+        "estop": lambda: robot.set_estop(True),
+        "disabled": lambda: robot.set_enabled(False),
+        "camera": lambda: setattr(recorder, "troubles", (("left_wrist/depth", "frozen"),)),
+        "gripper": lambda: robot.command_gripper("right", "clear_calibration"),
+        "disk": lambda: setattr(recorder, "free_bytes", 10**6),
+        "recorder": recorder.die,
+    }[fault]()
+    bench.wait(0.2)
+    assert bench.screen.key == "interrupted"
+    assert bench.dataset[0].robot[0].interrupted
+    assert bench.press(place="left").startswith("fault:")
+    assert bench.press(place="left").startswith("fault:")
+    robot.set_estop(False)
+    recorder.alive, recorder.troubles, recorder.free_bytes = True, (), 10**12
+    demo = bench.demo()
+    assert (demo.complete, demo.take_names) == (True, ["human-1", "robot-2"])
+
+
+def test_only_a_torso_press_resets_an_estop_and_another_enables(bench):
+    bench.until("arrange")
+    bench.robot.set_estop(True)
+    assert bench.press() == "fault:estop"
+    bench.robot.set_estop(False)
+    bench.wait(30)
+    assert bench.press(place="right") == "fault:stopped"
+    assert bench.press() == "fault:disabled"
+    bench.wait(30)
+    assert not bench.robot.enabled
+
+
+@pytest.mark.parametrize(
+    "stop",
+    [("left", "show"), ("torso_right", "ok"), ("right", "lower_cuff"), ("left", "upper_button")],
+)
+def test_homing_starts_on_the_torso_and_any_button_stops_it(bench, stop):
+    bench.until("home")
+    assert bench.press(place="left") == "home"
+    assert (bench.press(), bench.driver.targets) == ("moving", [])
+    bench.wait(1.4)
+    sent = len(bench.driver.targets)
+    bench.robot.hold(*stop)
+    bench.wait(5)
+    assert 0 < sent == len(bench.driver.targets)
+    assert bench.screen.title == "The arms stopped"
+
+
+def test_cuff_buttons_drive_the_grippers_during_a_take(bench):
+    bench.until("robot")
+    bench.press("upper_button", "right")
+    bench.wait(0.2)
+    assert [gripper.position for gripper in bench.robot.grippers.values()] == [100, 0]
+
+
+@pytest.mark.parametrize(
+    ("screen", "resumes_at"), [("restore", "restore"), ("robot", "restore"), ("keep", "keep")]
+)
+def test_a_restart_in_mid_demo_resumes(bench, screen, resumes_at):
+    demo_id = bench.until(screen).demo
+    bench.restart()
+    assert not bench.dataset[0].complete
+    assert [bench.press(), bench.press()] == ["resume", resumes_at]
+    assert bench.demo().id == demo_id
+    assert [demo.complete for demo in bench.dataset] == [True]
+
+
+@pytest.mark.parametrize("screen", ["human", "keep"])
+def test_a_restart_in_mid_demo_discards(bench, screen):
+    bench.until(screen)
+    bench.restart()
+    if bench.press() == "resume":
+        bench.press("back")
+    assert (bench.screen.key, bench.dataset.begun()) == ("arrange", [])
+    assert "human-1" in trashed(bench.dataset)
+
+
+def test_a_station_left_alone_forgets_the_name(bench):
+    bench.until("arrange")
+    bench.wait(301)
+    assert bench.screen.key == "name"
+
+
+def test_full_quotas_and_a_mistyped_task_file_are_told(bench):
+    dataset = bench.dataset
+    slugs = "".join(f"  {slug}: {{quota: {int(slug == 'stir')}}}\n" for slug in dataset.tasks)
+    dataset.layout.tasks.write_text("tasks:\n" + slugs)
+    add_demo(dataset, "stir")
+    assert [bench.press(), bench.press()] == ["done", "name"]
+    dataset.layout.tasks.write_text("tasks: {pour: {qouta: 1}}")
+    assert bench.press() == "error"
+    assert "did you mean 'quota'" in bench.screen.sentence
+
+
+def test_a_newcomer_passes_the_lessons_only_by_doing_them(dataset):
+    Roster(dataset.layout).add("Cy")
+    bench = Bench(dataset, SimRobot())
+    bench.until("lesson:estop")
+    assert [bench.press() for _ in range(3)] == ["lesson:estop"] * 3
+    actor = Actor(bench.robot)
+    demonstrator = Demonstrator(bench.robot, actor, ["Cy"], 1)
+    bench.watchers.append(lambda *_: (actor.tick(bench.screen), demonstrator.tick(bench.screen)))
+    bench.wait(120)
+    assert demonstrator.finished
+    assert sum(key.startswith("lesson:") for key in bench.screens) == 9
+    assert Roster(dataset.layout).participants()[0].trained
+    assert [len(Dataset(dataset.layout.practice)), len(dataset)] == [1, 1]
+    assert not np.allclose(bench.robot.joints, HOME_RAD)
+    for screen in bench.screens.values():
+        assert draw(screen, picture(0)).shape == (600, 1024, 3)
+
+
+def test_long_text_stays_in_its_box():
+    plain = Screen("arrange", "Pour", "Do it.", "Note", ok="Record")
+    changed = (draw(plain, None) != draw(plain._replace(note="<b>é</b> word " * 300), None)).any(
+        axis=2
+    )
+    rows, columns = np.nonzero(changed)
+    assert (rows.min() >= 350, rows.max() < 470, columns.max() < 730) == (True, True, True)

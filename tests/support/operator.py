@@ -1,0 +1,71 @@
+"""A node that works the simulated rig by hand, as its window does, and reads the screen."""
+
+import time
+
+import rospy
+from mime_collect.msg import StationState
+from std_msgs.msg import String
+
+from mime_collect.ros import names
+from tests.support.ros import eventually
+
+
+class Operator:
+    def __init__(self, quiet=False):
+        self._quiet = quiet
+        rospy.init_node("operator")
+        self.screen, self._changed_at = StationState(), 0.0
+        self._hand = rospy.Publisher(names.SIM_INPUT, String, queue_size=10, tcp_nodelay=True)
+        rospy.Subscriber(names.STATION_STATE, StationState, self._see)
+        eventually(lambda: self._hand.get_num_connections() and self.screen.key == "name", 60)
+        time.sleep(2)
+
+    def _see(self, screen):
+        if (screen.key, screen.title) != (self.screen.key, self.screen.title):
+            self._changed_at = time.monotonic()
+            if not self._quiet:
+                print(screen.key, "|", screen.title, "|", screen.note, flush=True)
+        self.screen = screen
+
+    def do(self, line):
+        self._hand.publish(line)
+
+    def expect(self, *keys):
+        eventually(lambda: self.screen.key in keys)
+        return self.screen
+
+    def press(self, button="ok", wait_s=0.4):
+        before = self._changed_at
+        time.sleep(max(before + wait_s - time.monotonic(), 0))
+        self.do(f"press torso_left {button}")
+        eventually(lambda: self._changed_at != before)
+
+    def until(self, key, take_s=1.5):
+        """Do what each screen asks until this one shows."""
+        deadline = time.monotonic() + 90
+        while (screen := self.screen).key != key:
+            assert time.monotonic() < deadline, screen
+            step, *words = screen.key.split(":")
+            if step == "lesson":
+                self._lesson(*words)
+                time.sleep(0.4)
+            elif screen.key == "fault:estop":
+                self.do("estop off")
+            elif screen.ok:
+                self.press(wait_s=take_s if screen.ok == "Finish" else 0.4)
+            time.sleep(0.05)
+        return screen
+
+    def _lesson(self, lesson, side=""):
+        inputs = {"cuff": "lower_cuff", "close": "upper_button", "open": "lower_button"}
+        self.do(
+            {"estop": "estop on", "arm": f"nudge {side}"}.get(lesson)
+            or f"press {side} {inputs[lesson]}"
+        )
+
+    def sign_in(self, name):
+        screen = self.expect("name")
+        self.do(f"turn left {screen.choices.index(name) - screen.selected}")
+        eventually(lambda: self.screen.choices[self.screen.selected] == name)
+        time.sleep(0.4)
+        self.press()
