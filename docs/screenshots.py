@@ -1,26 +1,41 @@
-"""Redraws the pictures in docs/images from the real station and simulated rig."""
+"""Redraws the pictures in docs/images from the real station and reviewer, on simulated demos."""
 
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PyQt5.QtTest import QTest
+from PyQt5.QtWidgets import QApplication
 
 from mime_collect import Dataset
-from mime_collect.dataset.roster import Roster
+from mime_collect.dataset.records import write_record
+from mime_collect.dataset.reviewing import Reviewer
 from mime_collect.dataset.take_builder import TakeBuilder
+from mime_collect.quality.checking import check_demos
+from mime_collect.review.session import Session
+from mime_collect.review.window import ReviewWindow
 from mime_collect.sim.actor import Actor
 from mime_collect.sim.cameras import SimCamera
 from mime_collect.sim.demonstrator import Demonstrator
 from mime_collect.sim.robot import SimRobot
-from mime_collect.sim.roster import EXPERT, NOVICE, enrol
+from mime_collect.sim.roster import NOVICE, enrol
 from mime_collect.station.drawing import draw, thumbnail
+from tests.support.faults import add_faulty_demo
 from tests.support.station import Bench
+from tests.support.takes import add_take
 
 IMAGES = Path(__file__).parent / "images"
 SHEETS = {
     "station-demo": ["home", "arrange", "human", "restore", "robot", "keep"],
-    "station-lessons": ["name", "lesson:estop", "fault:stopped", "lesson:close:left", "moving", "practice-ready"],
+    "station-lessons": [
+        "name",
+        "lesson:estop",
+        "fault:stopped",
+        "lesson:close:left",
+        "moving",
+        "practice-ready",
+    ],
 }
 
 
@@ -28,15 +43,17 @@ def station(folder):
     dataset = Dataset.create(folder)
     enrol(dataset.layout)
     bench, camera, shots, shown_at = Bench(dataset, SimRobot()), SimCamera("head", 640, 480), {}, {}
-    actor, store = Actor(bench.robot, 3), bench.recorder.store
+    actor = Actor(bench.robot, 3)
     demonstrator = Demonstrator(bench.robot, actor, [NOVICE], 1)
 
     def store_scene(layout, demo_id, kind, name, interruption):
         if kind != "human":
-            return store(layout, demo_id, kind, name, interruption)
-        builder = TakeBuilder(kind)
-        builder.add_images(["head/color"], [(0, [shots["arrange"][1]])])
-        return builder.save(layout.take(demo_id, name))
+            add_take(layout, demo_id, kind, bench.robot.now - shown_at.get("robot", 0), False, name)
+        else:
+            builder = TakeBuilder(kind)
+            builder.add_images(["head/color"], [(0, [shots["arrange"][1]])])
+            builder.save(layout.take(demo_id, name))
+        write_record(layout.take(demo_id, name).with_suffix(".findings.json"), {"findings": []})
 
     def watch(*_):
         screen = bench.screen
@@ -51,12 +68,50 @@ def station(folder):
     bench.watchers.append(watch)
     bench.wait(120)
     for name, keys in SHEETS.items():
-        tiles = [np.pad(shots[key][0], ((8, 8), (8, 8), (0, 0)), constant_values=255) for key in keys]
+        tiles = [
+            np.pad(shots[key][0], ((8, 8), (8, 8), (0, 0)), constant_values=255) for key in keys
+        ]
         sheet = np.vstack([np.hstack(tiles[row : row + 2]) for row in range(0, len(tiles), 2)])
-        cv2.imwrite(str(IMAGES / f"{name}.png"), cv2.resize(sheet, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        cv2.imwrite(
+            str(IMAGES / f"{name}.png"),
+            cv2.resize(sheet, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+        )
+
+
+def reviewer(folder):
+    dataset = Dataset.create(folder)
+    plan = [
+        ("stack", "frozen-camera"),
+        ("wipe", "idle-ends"),
+        ("pour", "scene-changed"),
+        ("drop", "skew"),
+    ]
+    for seed, (task, fault) in enumerate(
+        [*plan, *((task, None) for task in list(dataset.tasks)[:9])]
+    ):
+        add_faulty_demo(dataset, task, seed + 8, fault, 480 if seed == 0 else 160)
+    check_demos(dataset, list(dataset))
+    application = QApplication(["screenshots", "-platform", "offscreen"])
+    window = ReviewWindow(Session(Reviewer(dataset, "reviewer")))
+    window.show()
+    QTest.qWait(300)
+    window.session.trim("robot-1", (0.3, window.player.take.duration_s - 0.5))
+    window._show_session()
+    for size, path in (
+        ((1920, 1080), Path(tempfile.gettempdir()) / "reviewer-large.png"),
+        ((1366, 768), IMAGES / "reviewer.png"),
+    ):
+        window.resize(*size)
+        application.processEvents()
+        window.player.playing = False
+        window.player.seek(0.45)
+        QTest.qWait(300)
+        window.grab().save(str(path))
+    window.close()
 
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         station(Path(scratch) / "station")
+        reviewer(Path(scratch) / "reviewer")

@@ -4,11 +4,13 @@ import pytest
 from mime_collect import Dataset
 from mime_collect.baxter.joints import HOME_RAD
 from mime_collect.dataset.roster import Roster
+from mime_collect.quality.checking import check_and_store
 from mime_collect.sim.actor import Actor
 from mime_collect.sim.demonstrator import Demonstrator
 from mime_collect.sim.robot import SimRobot
 from mime_collect.station.drawing import draw
 from mime_collect.station.screen import Screen
+from tests.support.faults import Recording
 from tests.support.station import Bench
 from tests.support.takes import add_demo, picture
 
@@ -189,3 +191,18 @@ def test_long_text_stays_in_its_box():
     )
     rows, columns = np.nonzero(changed)
     assert (rows.min() >= 350, rows.max() < 470, columns.max() < 730) == (True, True, True)
+
+
+def test_serious_findings_are_shown_with_the_offer_of_a_redo(bench):
+    def store_and_check(layout, demo_id, kind, name, interruption):
+        Recording("pour", 3 + (name == "robot-1"), int(kind == "robot"), 160).save(
+            layout.take(demo_id, name)
+        )
+        check_and_store(bench.dataset, demo_id, name)
+
+    bench.recorder.store = store_and_check
+    screen = bench.until("keep")
+    assert (screen.title, screen.back) == ("Please redo this take", "Redo")
+    assert "Put them back" in screen.sentence
+    bench.press("back")
+    assert bench.until("keep").title == "Keep or redo?"

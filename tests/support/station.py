@@ -8,6 +8,7 @@ from mime_collect.baxter.joints import ARM, JOINT_NAMES, SIDES
 from mime_collect.capture.rig import Rig
 from mime_collect.dataset import trash
 from mime_collect.dataset.layout import Layout
+from mime_collect.dataset.records import write_record
 from mime_collect.sim.robot import SimRobot
 from mime_collect.station.inputs import NAVIGATOR_BUTTONS, Inputs
 from mime_collect.station.recorder_port import RecorderStatus
@@ -90,6 +91,7 @@ class TinyRecorder:
 
     def store(self, layout, demo_id, kind, name, interruption):
         add_take(layout, demo_id, kind, 0.2, False, name, interruption=interruption)
+        write_record(layout.take(demo_id, name).with_suffix(".findings.json"), {"findings": []})
 
     def die(self):
         self.alive = False

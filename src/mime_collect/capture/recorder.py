@@ -24,6 +24,7 @@ TAKE_KINDS = ("human", "robot")
 class Stopped(NamedTuple):
     """A take that is safe in its journal. `stored` gives its file once that is written."""
 
+    layout: Layout
     demo_id: str
     name: str
     interruption: str
@@ -117,6 +118,7 @@ class Recorder:
                 "kind": kind,
                 "rate_hz": self.rig.rate_hz,
                 "cameras": self.rig.camera_names(kind),
+                "expected": [feed.source.stream for feed in feeds if feed.source.is_image],
                 "simulated": self._simulated,
             }
             name = layout.next_take_name(demo_id, kind)
@@ -138,7 +140,9 @@ class Recorder:
             notes = {"stop_ns": self._clock()} if self._clock else {}
             interruption = recording.stop(notes, interruption)
             stored = self._storing.submit(_store, recording)
-            return Stopped(recording.demo_id, recording.name, interruption, stored)
+            return Stopped(
+                recording.layout, recording.demo_id, recording.name, interruption, stored
+            )
 
     def abandon(self) -> None:
         """End the take and delete it. Only for one whose source still exists, like an import."""

@@ -109,3 +109,9 @@ def interpolate_poses(times: Floats, poses: Floats, ticks: Floats) -> Floats:
     norms = np.linalg.norm(result[:, 3:], axis=1, keepdims=True)
     result[:, 3:] /= np.where(norms > 0, norms, np.nan)
     return result
+
+
+def resample(series: Floats, length: int) -> Floats:
+    """(T, D) rows stretched evenly to (length, D)."""
+    at, known = np.linspace(0, len(series) - 1, length), np.arange(len(series))
+    return np.column_stack([np.interp(at, known, column) for column in series.T])

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Iterator
+from typing import TYPE_CHECKING, Iterable, Iterator
 
 from mime_collect.dataset.decisions import STATUSES
 from mime_collect.dataset.demo import Demo
@@ -18,7 +18,7 @@ from mime_collect.dataset.layout import (
     Layout,
     check_version,
 )
-from mime_collect.dataset.names import clean_name, person_key
+from mime_collect.dataset.names import UNKNOWN, clean_name, person_key
 from mime_collect.dataset.records import new_id, now_iso, read_record, write_record
 from mime_collect.dataset.splits import SHARES, next_split
 from mime_collect.errors import MimeError, unknown
@@ -100,6 +100,17 @@ class Dataset:
             and (participant is None or person_key(demo.participant) == person_key(participant))
             and (complete is None or demo.complete == complete)
         ]
+
+    def usable(self) -> list[Demo]:
+        """What learning may use: accepted, complete and labelled."""
+        return [
+            demo for demo in self.select(status="accepted", complete=True) if demo.task != UNKNOWN
+        ]
+
+    def in_task_order(self, slugs: Iterable[str]) -> list[str]:
+        """Each slug once, in the order of the tasks' configuration."""
+        present = set(slugs)
+        return [slug for slug in self.tasks if slug in present] + sorted(present - set(self.tasks))
 
     @cached_property
     def tasks(self) -> dict[str, Task]:

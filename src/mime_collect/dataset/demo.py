@@ -8,10 +8,17 @@ from typing import Any
 
 from mime_collect.dataset import decisions
 from mime_collect.dataset.decisions import Decision
-from mime_collect.dataset.layout import DEMO_RECORD, KEPT_RECORD, TAKE_SUFFIX, take_number
+from mime_collect.dataset.layout import (
+    DEMO_RECORD,
+    FINDINGS_SUFFIX,
+    KEPT_RECORD,
+    TAKE_SUFFIX,
+    take_number,
+)
 from mime_collect.dataset.names import UNKNOWN
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.take import Take
+from mime_collect.errors import MimeError
 
 DAMAGED = "damaged"  # the only key of the record that stands in for an unreadable file
 
@@ -56,14 +63,18 @@ class Demo:
 
     def decided(self, subject: str, default: Any = None) -> Any:
         """What the standing decisions on `subject` say; `default` if none do or they differ."""
-        standing = self.standing(subject)
-        return standing[0].value if standing and decisions.agree(standing) else default
+        values = decisions.distinct_values(self.standing(subject)) if self.history else []
+        return values[0] if len(values) == 1 else default
 
     @cached_property
     def disputed(self) -> list[str]:
         """The subjects on which reviewers disagree."""
         subjects = sorted({d.subject for d in self.history}) if len(self.history) > 1 else []
-        return [subject for subject in subjects if not decisions.agree(self.standing(subject))]
+        return [
+            subject
+            for subject in subjects
+            if len(decisions.distinct_values(self.standing(subject))) > 1
+        ]
 
     @cached_property
     def task(self) -> str:
@@ -101,11 +112,31 @@ class Demo:
     def robot(self) -> list[Take]:
         return [take for take in self.takes if take.kind == "robot"]
 
+    def robot_take(self, name: str = "") -> Take:
+        """The robot take of this name; by default the first."""
+        for take in self.robot:
+            if name in ("", take.name):
+                return take
+        raise MimeError(f"{self.id} has no robot take {name}".strip())
+
     @cached_property
     def headers(self) -> list[Record]:
         """The summaries of the takes that are readable."""
         headers = (self.files[name + TAKE_SUFFIX] for name in self.take_names)
         return [header for header in headers if DAMAGED not in header]
+
+    @cached_property
+    def durations_s(self) -> dict[str, float]:
+        """Each readable take's length within its trim."""
+        headers = ((name, self.files[name + TAKE_SUFFIX]) for name in self.take_names)
+        spans = {
+            name: self.trim(name) or (0, h["duration_s"]) for name, h in headers if DAMAGED not in h
+        }
+        return {name: end - start for name, (start, end) in spans.items()}
+
+    @property
+    def checked(self) -> bool:
+        return all(name + FINDINGS_SUFFIX in self.files for name in self.take_names)
 
     @property
     def interrupted(self) -> bool:
@@ -122,13 +153,17 @@ class Demo:
 
     @cached_property
     def _damaged_files(self) -> list[str]:
-        return [name for name, record in self.files.items() if DAMAGED in record]
+        return [
+            n
+            for n, record in self.files.items()
+            if DAMAGED in record and not n.endswith(FINDINGS_SUFFIX)
+        ]
 
     @cached_property
     def damage(self) -> list[str]:
         """What is plainly wrong with the demo's files. `mime verify` looks at every byte."""
         kept = self.files.get(KEPT_RECORD, {}).get("takes", [])
-        expected = [DEMO_RECORD, *(name + TAKE_SUFFIX for name in kept)]
+        expected = [*[DEMO_RECORD] * bool(self.take_names), *(name + TAKE_SUFFIX for name in kept)]
         missing = [f"{self.path / name} is missing" for name in expected if name not in self.files]
         return [*(self.files[name][DAMAGED] for name in self._damaged_files), *missing]
 
@@ -139,7 +174,7 @@ class Demo:
 
     def summary(self) -> Record:
         """What `mime list --json` prints."""
-        fields = ("id", "task", "participant", "split", "status", "created", "replaces")
+        fields = ("id", "task", "participant", "split", "status", "reason", "created", "replaces")
         marks = ("complete", "finished", "interrupted", "simulated", "damage")
         counts = (
             "kind",

@@ -11,6 +11,7 @@ FORMAT_VERSION = 1
 DEMO_RECORD = "demo.json"
 KEPT_RECORD = "kept.json"
 TAKE_SUFFIX = ".h5"
+FINDINGS_SUFFIX = ".findings.json"  # derived from a take, so it can be made again
 JOURNAL_SUFFIX = ".mcap"
 _DEMO_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{0,79}")
 _TAKE_NAME = re.compile(r"(human|robot)-([0-9]+)")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import threading
 import weakref
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -70,7 +69,7 @@ class Stream:
         self.kind: str = self.description["kind"]
         self.columns: list[str] = self.description.get("columns", [])
         self._take = take
-        self._cursors: dict[tuple[int, int], _VideoCursor] = {}
+        self._cursors: dict[int, _VideoCursor] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_cursors": {}}
@@ -89,7 +88,7 @@ class Stream:
         if self.kind == "depth":
             (packet,) = self.packets(index, index + 1)
             return codecs.decode_depth(self.messages["codec"][index], packet, width, height)
-        reader = (os.getpid(), threading.get_ident())
+        reader = os.getpid()  # and while one thread has the cursor, another gets a new one
         cursor = self._cursors.pop(reader, None) or _VideoCursor(codecs.ColorDecoder(width, height))
         first = self.keyframe_before(index)
         if first <= cursor.index <= index:
@@ -158,6 +157,16 @@ class Stream:
         return seconds
 
     @cached_property
+    def _arrival_seconds(self) -> Floats:
+        seconds: Floats = (self.arrivals_ns - self._take.description["start_ns"]) / 1e9
+        return seconds
+
+    @property
+    def latency_s(self) -> float:
+        """The least time that a message took from measurement to arrival."""
+        return float((self._arrival_seconds - self.seconds).min())
+
+    @cached_property
     def order(self) -> Indices:
         """Message indices by time, less those that only send the one before again."""
         resent = (np.diff(self.stamps_ns, prepend=0) == 0) & (self.stamps_ns != 0) & self.frozen
@@ -184,8 +193,7 @@ class Stream:
     @cached_property
     def late(self) -> Mask:
         """Which messages were stamped half a period, or delivered 0.25 s, behind their time."""
-        delay = self.arrivals_ns / 1e9 - self.seconds
-        late: Mask = delay - delay.min() > LATE_DELIVERY_S
+        late: Mask = self._arrival_seconds - self.seconds - self.latency_s > LATE_DELIVERY_S
         times = self.sorted_seconds
         late[self.order] |= times - alignment.due_times(times, self.period_s) > self.period_s / 2
         return late
@@ -196,7 +204,7 @@ class Stream:
         times, period = self.sorted_seconds, self.period_s
         missing = alignment.missing_after(times, period)
         gaps = [(times[i], times[i + 1], missing[i]) for i in np.flatnonzero(missing)]
-        arrivals = (self.arrivals_ns - self._take.description["start_ns"]) / 1e9
+        arrivals = self._arrival_seconds
         lead, tail = arrivals.min(), self._take.recorded_s - arrivals.max()
         if lead > alignment.MAX_GAP_S:
             gaps.insert(0, (times[0] - lead, times[0], lead / period))

@@ -16,6 +16,7 @@ from mime_collect.dataset.records import Record
 from mime_collect.dataset.sample import ROBOT_COLUMNS, STATE_JOINTS
 from mime_collect.dataset.stream import Stream, reading
 from mime_collect.dataset.take_header import read_header
+from mime_collect.errors import MimeError
 
 _MAX_JOINT_SKEW_S = 0.05
 
@@ -33,6 +34,9 @@ class Take:
 
     def __repr__(self) -> str:
         return f"<Take {self.path.parent.name}/{self.name}>"
+
+    def __bool__(self) -> bool:
+        return True  # or `if demo.human` would read the file for its length
 
     def __len__(self) -> int:
         return len(self.times)
@@ -65,6 +69,10 @@ class Take:
     @property
     def untrimmed(self) -> Take:
         return Take(self.path, self._header) if self.trim else self
+
+    def reopened(self) -> Take:
+        """The same take with nothing loaded, so that what is read through it is freed with it."""
+        return Take(self.path, self._header, self.trim)
 
     @cached_property
     def description(self) -> Record:
@@ -117,9 +125,7 @@ class Take:
         elif reference.kind == "table":
             ticks, real = reference.sorted_seconds, np.ones(len(reference.order), bool)
         else:
-            arrivals = (reference.arrivals_ns - self.description["start_ns"]) / 1e9
-            latency = float((arrivals - reference.seconds).min())
-            span = (-latency, self.recorded_s - latency)
+            span = (-reference.latency_s, self.recorded_s - reference.latency_s)
             frames = reference.sorted_seconds
             ticks, real = alignment.make_ticks(frames, reference.period_s, nominal, *span)
         origin = float(ticks[0])
@@ -138,6 +144,26 @@ class Take:
     def origin_s(self) -> float:
         """Subtract this from `Stream.seconds` to get seconds of the untrimmed take."""
         return self._ticks[2]
+
+    def seconds_of(self, stream: Stream) -> Floats:
+        """When each of a stream's messages was measured, in seconds of the untrimmed take."""
+        return stream.seconds - self.origin_s
+
+    @property
+    def reference_color(self) -> Frames | None:
+        return next((camera.color for camera in self.cameras.values()), None)
+
+    def joints_at(self, seconds: Floats) -> Floats:
+        """(T, 14) angles at any times on the scale of `times`, with gaps bridged, for learning."""
+        stream = self.streams.get("joints")
+        if stream is not None:
+            times, angles = stream.sorted_seconds - self._ticks[0][0], stream.values[stream.order]
+            columns = [(np.isfinite(column), column) for column in angles.T[: len(JOINT_NAMES)]]
+            if all(known.any() for known, _ in columns):
+                return np.column_stack(
+                    [np.interp(seconds, times[k], column[k]) for k, column in columns]
+                )
+        raise MimeError(f"{self.path} lacks joint angles")
 
     @cached_property
     def cameras(self) -> dict[str, Camera]:

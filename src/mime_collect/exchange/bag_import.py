@@ -15,6 +15,7 @@ from mime_collect.dataset.sample import MAX_TAKE_S
 from mime_collect.errors import MimeError
 from mime_collect.exchange.bag_file import Bag
 from mime_collect.progress import progress
+from mime_collect.quality.checking import check_demos
 
 _log = logging.getLogger(__name__)
 _TRANSPORTS = ("", "/compressedDepth", "/compressed")
@@ -87,7 +88,7 @@ def import_bag(path: Path, dataset: Dataset, rig: Rig | None, task: str, partici
         recorder.abandon()
         recorder.close()
         trash.drop_if_empty(dataset.layout, demo.id)
-    return dataset[demo.id]
+    return check_demos(dataset, [dataset[demo.id]])[0]
 
 
 def _play(bag: Bag, recorder: Recorder) -> None:

@@ -6,7 +6,9 @@ from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.settings import Task
+from mime_collect.dataset.splits import robot_takes_needed
 from mime_collect.dataset.take import Take
+from mime_collect.quality.assessment import Assessor
 from mime_collect.station.assignment import Assignment
 from mime_collect.station.dialog import Dialog, Flow
 from mime_collect.station.screen import Screen
@@ -19,13 +21,20 @@ class DemoRun:
     """What comes next follows from the takes so far, so a run can be rebuilt from the disk."""
 
     def __init__(
-        self, dialog: Dialog, taker: TakeTaker, dataset: Dataset, job: Assignment, station: str
+        self,
+        dialog: Dialog,
+        taker: TakeTaker,
+        dataset: Dataset,
+        job: Assignment,
+        station: str,
+        assessor: Assessor,
     ) -> None:
         self._dialog = dialog
         self._taker = taker
         self._dataset = dataset
         self._job = job
         self._station = station
+        self._assessor = assessor
         self._task = dataset.tasks.get(job.task) or Task(name=job.task)
         self._demo: Demo | None = None
         self._human: Take | None = None
@@ -69,7 +78,7 @@ class DemoRun:
                     return False
             elif len(self._robot) > self._kept:
                 yield from self._keep_or_redo(self._demo)
-            elif self._kept < _robot_takes_needed(self._demo):
+            elif self._kept < robot_takes_needed(self._demo.split):
                 yield from self._with_robot(self._demo, self._human)
             else:
                 takes = [self._human, *self._robot]
@@ -127,6 +136,15 @@ class DemoRun:
                 "Go back" if self._kept else "Redo by hand",
                 reference=human.path,
             )
+            if not self._kept and (advice := self._advice(demo, human)):
+                note = "Or put the objects back as in the picture, and record with the robot."
+                screen = screen._replace(
+                    title="Please redo the take by hand",
+                    sentence=advice,
+                    note=note,
+                    ok="Record anyway",
+                    tone="warning",
+                )
             button = yield from dialog.ask_to_start(screen)
         if button == "ok":
             self._at("With robot")
@@ -154,13 +172,21 @@ class DemoRun:
             "Redo",
             tone="good",
         )
+        if advice := self._advice(demo, take):
+            screen = screen._replace(
+                title="Please redo this take",
+                sentence=advice,
+                note="",
+                ok="Keep anyway",
+                tone="warning",
+            )
         if (yield from self._dialog.ask(screen)) == "ok":
             self._kept += 1
             yield from self._dialog.show(Screen("saving", "Saving", "One moment."))
         else:
             trash.discard_take(self._dataset.layout, demo.id, self._robot.pop().name)
 
-
-def _robot_takes_needed(demo: Demo) -> int:
-    """A test demo has two ground truths, as in the paper."""
-    return 2 if demo.split == "test" else 1
+    def _advice(self, demo: Demo, take: Take) -> str:
+        """What the checks hold against a take, while the scene is still there to redo it."""
+        findings = self._assessor.findings(self._dataset[demo.id])
+        return " ".join([f.message for f in findings if f.serious and f.take == take.name][:2])

@@ -131,7 +131,9 @@ def draw(screen: Screen, live: codecs.Image | None) -> codecs.Image:
     if screen.choices:
         _draw_choices(canvas, screen, accent)
     else:
-        canvas.text(screen.sentence, (_MARGIN, 158, _TEXT_WIDTH, 190), 48, bold=True)
+        canvas.text(
+            screen.sentence, (_MARGIN, 158, _TEXT_WIDTH, 190 if screen.note else 260), 48, bold=True
+        )
         canvas.text(screen.note, (_MARGIN, 350, _TEXT_WIDTH, 118), 32, "#ffd98a")
     if screen.reference:
         canvas.picture(_first_frame(screen.reference), 156, "Before", 156)

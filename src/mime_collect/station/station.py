@@ -15,6 +15,7 @@ from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.names import person_key
 from mime_collect.dataset.roster import Participant, Roster
 from mime_collect.errors import MimeError
+from mime_collect.quality.assessment import Assessor
 from mime_collect.station.assignment import Assignment, next_assignment
 from mime_collect.station.demo_run import DemoRun
 from mime_collect.station.dialog import Dialog, Flow, SignedOut
@@ -38,6 +39,7 @@ class Station:
         self._name = socket.gethostname()
         self._dialog = Dialog(driver, np.array(rig.home_rad), rig.silent_after_s)
         self._taker = TakeTaker(self._dialog, recorder)
+        self._assessor = Assessor({}, [])
         self._flow = self._run()
 
     def tick(
@@ -126,6 +128,7 @@ class Station:
         dataset = self._dataset
         dataset.reload_settings()
         demos = dataset.begun()
+        self._assessor = Assessor(dataset.tasks, demos)
         for demo in demos:
             left_here = demo.station == self._name and not demo.finished
             if left_here and person_key(demo.participant) == person_key(participant):
@@ -138,4 +141,4 @@ class Station:
         return self._demo_run(job) if job else None
 
     def _demo_run(self, job: Assignment) -> DemoRun:
-        return DemoRun(self._dialog, self._taker, self._dataset, job, self._name)
+        return DemoRun(self._dialog, self._taker, self._dataset, job, self._name, self._assessor)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.layout import FINDINGS_SUFFIX
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.station.dialog import Dialog, Flow
@@ -15,6 +16,7 @@ from mime_collect.station.screen import Screen
 _SHORTEST_S = 1.0  # a press sooner than this is a double press
 _STATUS_LAG_S = 1.0
 _STORING_TIMEOUT_S = 90.0
+_CHECKING_TIMEOUT_S = 3.0
 _SAVING = Screen("saving", "Saving", "One moment.")
 
 
@@ -92,4 +94,12 @@ class TakeTaker:
             yield from self._dialog.show(_SAVING)
         if not path.exists():
             raise MimeError("Nothing was recorded. Staff: run mime doctor")
+        findings, deadline = (
+            path.with_suffix(FINDINGS_SUFFIX),
+            self._dialog.now + _CHECKING_TIMEOUT_S,
+        )
+        while (
+            not findings.exists() and self._dialog.now < deadline
+        ):  # they advise, so they may be missed
+            yield from self._dialog.show(_SAVING)
         return Take(path)

@@ -1,0 +1,58 @@
+"""Plants faults in simulated takes, and counts what the checks find and what they invent."""
+
+import argparse
+import tempfile
+from collections import Counter
+from functools import partial
+
+from benchmarks.common import print_table
+from mime_collect import Dataset
+from mime_collect.parallel import LOCAL
+from mime_collect.quality.assessment import Assessor
+from mime_collect.quality.checking import check_demos
+from mime_collect.sim.task_scripts import SCRIPTS
+from tests.support.faults import FAULTS, GRIPPING_TASKS, add_faulty_demo
+
+
+def make(folder, job):
+    return add_faulty_demo(Dataset(folder), *job, width=320)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--each", type=int, default=10, help="takes with each fault")
+    parser.add_argument("--seed", type=int, default=1000)
+    given = parser.parse_args()
+    plan = [(task, None) for task in SCRIPTS for _ in range(5)]
+    plan += [
+        (GRIPPING_TASKS[i % len(GRIPPING_TASKS)], fault)
+        for fault in FAULTS
+        for i in range(given.each)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = Dataset.create(folder)
+        jobs = [(task, given.seed + index, fault) for index, (task, fault) in enumerate(plan)]
+        planted = dict(
+            zip(LOCAL.map(partial(make, folder), jobs, "Simulating"), (fault for _, fault in plan))
+        )
+        demos = check_demos(dataset, list(dataset))
+        assessor = Assessor(dataset.tasks, demos)
+        found = {demo.id: assessor.findings(demo) for demo in demos}
+    rows, hits = [], 0
+    for fault in FAULTS:
+        checks = [[f.check for f in found[i]] for i in planted if planted[i] == fault]
+        extra = Counter(check for one in checks for check in one) - Counter(
+            fault for one in checks if fault in one
+        )
+        hits += (count := sum(fault in one for one in checks))
+        rows.append((fault, f"{count}/{given.each}", dict(extra) or ""))
+    print_table(("planted (simulated)", "found", "further findings"), rows)
+    clean = [found[i] for i in planted if planted[i] is None]
+    serious = sum(len({f.take for f in one if f.serious}) for one in clean)
+    print(f"found {hits} of {len(FAULTS) * given.each}")
+    print(f"serious findings on {serious} of {2 * len(clean)} clean takes")
+    print("all findings on clean takes:", dict(Counter(f.check for one in clean for f in one)))
+
+
+if __name__ == "__main__":
+    main()

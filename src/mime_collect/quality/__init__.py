@@ -1,0 +1,1 @@
+"""Checks on a finished take. They advise; they never reject or delete."""

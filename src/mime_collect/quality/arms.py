@@ -1,0 +1,127 @@
+"""Checks on the arms and grippers of a robot take."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import numpy as np
+
+from mime_collect.baxter.joints import JOINT_NAMES, LOWER_RAD, UPPER_RAD, Floats
+from mime_collect.dataset.take import Take
+from mime_collect.quality.finding import MINOR, SERIOUS, Finding, severity
+from mime_collect.quality.spans import extent, longest_run_s
+
+_STILL_RAD = 0.05
+_GAP_S, _SERIOUS_GAP_S = 0.1, 0.25
+_FASTEST_RAD_S = 6.0  # half as much again as the wrists' rated speed
+_JUMP_MARGIN_RAD = 0.12
+_AT_LIMIT_RAD, _PAST_LIMIT_RAD = 0.01, 0.05
+_IDLE_S, _KEPT_IDLE_S = 1.8, 0.5
+_FINGERS_MOVED = 10.0
+
+
+def _samples(take: Take) -> tuple[Floats, Floats]:
+    """Times and angles as the robot sent them, at its own rate."""
+    stream = take.streams.get("joints")
+    if stream is None:
+        return np.empty(0), np.empty((0, len(JOINT_NAMES)))
+    return take.seconds_of(stream)[stream.order], stream.values[stream.order, : len(JOINT_NAMES)]
+
+
+def _range(values: Floats) -> Floats:
+    """Each column's range; 0 for one that is all NaN."""
+    spread = np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf)
+    return np.asarray(np.maximum(spread, 0))
+
+
+def _joint_words(index: int) -> str:
+    side, joint = JOINT_NAMES[index].split("_")
+    return f"{side} {({'s': 'shoulder', 'e': 'elbow', 'w': 'wrist'})[joint[0]]} ({joint})"
+
+
+def joint_gap(take: Take) -> Iterator[Finding]:
+    if not np.isfinite(_samples(take)[1]).any(axis=0).all():
+        message = "Joint angles are missing. Ask the staff to run mime doctor."
+        yield Finding("joint-gap", SERIOUS, "joints", 0, take.duration_s, message)
+        return
+    stream = take.streams["joints"]
+    gaps = [
+        (start, end) for start, end, count in stream.gaps if end - start >= _GAP_S and count > 1
+    ]
+    if gaps:
+        longest = max(end - start for start, end in gaps)
+        message = f"Joint angles stopped for {longest:.1f} s. Check the robot's network cable."
+        span = gaps[0][0] - take.origin_s, gaps[-1][1] - take.origin_s
+        yield Finding("joint-gap", severity(longest >= _SERIOUS_GAP_S), "joints", *span, message)
+
+
+def joint_jump(take: Take) -> Iterator[Finding]:
+    times, angles = _samples(take)
+    steps = np.abs(np.diff(angles, axis=0))
+    jumped = steps > _JUMP_MARGIN_RAD + _FASTEST_RAD_S * np.diff(times)[:, None]
+    if jumped.any():
+        joint = int(np.where(jumped, steps, 0).max(axis=0).argmax())
+        message = f"The {_joint_words(joint)} jumped by {steps[jumped].max():.1f} rad. Move the arm smoothly."
+        yield Finding(
+            "joint-jump", SERIOUS, "joints", *extent(times[1:], jumped.any(axis=1)), message
+        )
+
+
+def joint_limit(take: Take) -> Iterator[Finding]:
+    times, angles = _samples(take)
+    beyond = np.maximum(angles - UPPER_RAD, LOWER_RAD - angles)
+    for joint, moved in enumerate(_range(angles) > _STILL_RAD):
+        past, touching = beyond[:, joint] > _PAST_LIMIT_RAD, beyond[:, joint] > -_AT_LIMIT_RAD
+        is_past = past.sum() > 2  # a spike is a jump
+        if is_past or (moved and longest_run_s(times, touching) > 0.25):
+            message = (
+                f"The {_joint_words(joint)} reached the end of its range. Turn it back, "
+                "and go another way."
+            )
+            yield Finding(
+                "joint-limit", severity(is_past), "joints", *extent(times, touching), message
+            )
+
+
+def no_motion(take: Take) -> Iterator[Finding]:
+    if _range(_samples(take)[1]).max() < _STILL_RAD:
+        message = "The arms did not move. Squeeze a cuff and guide the arm."
+        yield Finding("no-motion", SERIOUS, "joints", 0, take.duration_s, message)
+
+
+def idle_ends(take: Take) -> Iterator[Finding]:
+    # In units of "has moved", for joints and fingers alike.
+    state = np.hstack([take.joints / (_STILL_RAD / 2), take.grippers / _FINGERS_MOVED])[
+        take.joints_valid
+    ]
+    times = take.times[take.joints_valid]
+    left, arriving = (
+        np.flatnonzero((np.abs(state - end) > 1).any(axis=1)) for end in (state[:1], state[-1:])
+    )
+    if not len(left) or not len(arriving):
+        return
+    first_s, last_s = float(times[left[0]]), float(times[arriving[-1]])
+    lead, tail = first_s - times[0] > _IDLE_S, times[-1] - last_s > _IDLE_S
+    if lead or tail:
+        keep = (
+            first_s - _KEPT_IDLE_S if lead else 0.0,
+            last_s + _KEPT_IDLE_S if tail else take.duration_s,
+        )
+        message = (
+            f"Nothing happens for {take.duration_s - (keep[1] - keep[0]):.1f} s at the ends. "
+            "It can be trimmed."
+        )
+        span = (0.0 if lead else keep[1], take.duration_s if tail else keep[0])
+        yield Finding("idle-ends", MINOR, "joints", *span, message, keep)
+
+
+def gripper_unused(take: Take) -> Iterator[Finding]:
+    """Made for every take, and shown only where the demo's task needs a gripper."""
+    if _range(take.grippers).max() < _FINGERS_MOVED:
+        recorded = np.isfinite(take.grippers).any()
+        message = (
+            "The gripper was not used. Close it with the dash on the cuff."
+            if recorded
+            else "No gripper positions were recorded."
+        )
+        yield Finding("gripper-unused", severity(recorded), "grippers", 0, take.duration_s, message)

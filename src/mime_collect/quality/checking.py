@@ -1,0 +1,152 @@
+"""Runs the checks on a take, and stores what they find beside it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Sequence
+
+from mime_collect.dataset import trash
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.layout import FINDINGS_SUFFIX
+from mime_collect.dataset.records import Record, write_record
+from mime_collect.dataset.take import Take
+from mime_collect.errors import DamagedError
+from mime_collect.parallel import LOCAL, Workers
+from mime_collect.quality import arms, pictures, scene, timing
+from mime_collect.quality.finding import SERIOUS, Finding
+
+CHECKS_VERSION = 1  # stored findings of another version are made again
+_CAMERA_CHECKS = (
+    timing.dropped_frames,
+    timing.frozen_camera,
+    timing.skew,
+    pictures.dark_or_blurred,
+    pictures.missing_depth,
+)
+_ARM_CHECKS = (
+    arms.joint_gap,
+    arms.joint_jump,
+    arms.joint_limit,
+    arms.no_motion,
+    arms.idle_ends,
+    arms.gripper_unused,
+)
+# A fault, and the findings that it would bring about at the same time on the same camera or arms.
+_EXPLAINS = {
+    "dark-image": ("frozen-camera", "blurred-image", "scene-changed", "camera-moved"),
+    "blurred-image": ("scene-changed", "camera-moved"),
+    "missing-depth": ("frozen-camera",),
+    "camera-moved": ("scene-changed",),
+    "dropped-frames": ("skew",),
+    "no-motion": ("idle-ends", "gripper-unused"),
+    "joint-gap": ("no-motion", "joint-jump"),
+    "joint-limit": ("joint-jump",),
+}
+_VIEW_CHECKS = ("dark-image", "blurred-image")
+
+
+def check_take(take: Take, human: Take | None = None, earlier: Take | None = None) -> list[Finding]:
+    """What is wrong with the whole of `take`, one finding a fault."""
+    take = take.untrimmed
+    if take.interrupted:
+        message = f"The take was interrupted: {take.interruption}"
+        return [Finding("interrupted", SERIOUS, "", 0, take.duration_s, message, take=take.name)]
+    checks = (*_CAMERA_CHECKS, *(_ARM_CHECKS if take.kind == "robot" else ()))
+    found = [finding for check in checks for finding in check(take)]
+    try:
+        found += scene.scene_and_camera(take, human, earlier)
+    except (DamagedError, FileNotFoundError):  # the other take's fault, which is reported there
+        found += scene.scene_and_camera(take, None, None)
+    return [
+        finding._replace(
+            take=take.name, start_s=_clip(finding.start_s, take), end_s=_clip(finding.end_s, take)
+        )
+        for finding in _one_for_each_fault(found)
+    ]
+
+
+def _clip(seconds: float, take: Take) -> float:
+    return round(min(max(float(seconds), 0.0), take.duration_s), 3)
+
+
+def _one_for_each_fault(found: list[Finding]) -> list[Finding]:
+    def source(finding: Finding) -> str:
+        return finding.stream.split("/")[0].replace("grippers", "joints")
+
+    def explains(cause: Finding, effect: Finding) -> bool:
+        related = effect.check in _EXPLAINS.get(cause.check, ()) and source(cause) == source(effect)
+        return (
+            related
+            and cause.overlaps(effect.start_s, effect.end_s)
+            and (cause.serious or not effect.serious or effect.check == "frozen-camera")
+        )
+
+    kept: list[Finding] = []
+    for finding in sorted(found, key=lambda f: (not f.serious, f.start_s - f.end_s)):
+        same = (
+            f.check == finding.check and f.overlaps(finding.start_s, finding.end_s) for f in kept
+        )
+        if not any(same) and not any(explains(cause, finding) for cause in found):
+            kept.append(finding)
+    return kept
+
+
+def check_and_store(
+    dataset: Dataset, demo_id: str, name: str, earlier: Take | None = None
+) -> Record:
+    """Check one take, and return the record that is stored beside it where the folder allows."""
+    demo = dataset[demo_id]
+    take, human = demo.take(name), demo.human
+    human_record = demo.files.get(f"{human.name}{FINDINGS_SUFFIX}", {}) if human else {}
+    unusable = any(
+        found["check"] in (*_VIEW_CHECKS, "interrupted")
+        for found in human_record.get("findings", ())
+    )
+    comparable = human.untrimmed if human and take.kind == "robot" and not unusable else None
+    try:
+        findings = check_take(take, comparable, earlier if name == demo.take_names[0] else None)
+    except DamagedError as error:
+        return {
+            "findings": [Finding("damaged", SERIOUS, "", 0, 0, str(error), take=name)._asdict()]
+        }
+    record = {"version": CHECKS_VERSION, "findings": [finding._asdict() for finding in findings]}
+    with suppress(OSError):  # findings can be made again, so a read-only dataset is no obstacle
+        write_record(demo.path / f"{name}{FINDINGS_SUFFIX}", record)
+        trash.sweep_take(dataset.layout, demo_id, name)
+    return record
+
+
+def check_demos(
+    dataset: Dataset, demos: Sequence[Demo], again: bool = False, workers: Workers = LOCAL
+) -> list[Demo]:
+    """The demos with findings for every take. Only `again` repeats checks that have been run."""
+    jobs: list[tuple[str, list[str], Path | None]] = []
+    last_take: dict[str | None, Path] = {}
+    for demo in demos:
+        stale = [
+            n
+            for n in demo.take_names
+            if again or demo.files.get(n + FINDINGS_SUFFIX, {}).get("version") != CHECKS_VERSION
+        ]
+        if stale:
+            jobs.append((demo.id, stale, last_take.get(demo.station)))
+        if demo.station and demo.take_names:
+            last_take[demo.station] = demo.take(demo.take_names[-1]).path
+    fresh = dict(workers.map(partial(_check_demo, dataset.path), jobs, "Checking"))
+    return [
+        Demo(dataset.layout.demos, d.id, {**d.files, **fresh[d.id]}) if d.id in fresh else d
+        for d in demos
+    ]
+
+
+def _check_demo(
+    root: Path, job: tuple[str, list[str], Path | None]
+) -> tuple[str, dict[str, Record]]:
+    demo_id, names, earlier = job
+    dataset, before = Dataset(root), Take(earlier) if earlier else None
+    return demo_id, {
+        name + FINDINGS_SUFFIX: check_and_store(dataset, demo_id, name, before) for name in names
+    }

@@ -1,0 +1,54 @@
+"""What a check reports."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+SERIOUS, MINOR = "serious", "minor"
+CHECKS = (
+    "dropped-frames",
+    "frozen-camera",
+    "dark-image",
+    "blurred-image",
+    "missing-depth",
+    "skew",
+    "joint-gap",
+    "joint-jump",
+    "joint-limit",
+    "no-motion",
+    "idle-ends",
+    "gripper-unused",
+    "interrupted",
+    "scene-changed",
+    "camera-moved",
+    "unusual-duration",
+    "wrong-task",
+    "damaged",
+)
+
+
+class Finding(NamedTuple):
+    check: str
+    severity: str
+    stream: str  # empty if it concerns the whole take
+    start_s: float  # in seconds of the untrimmed take
+    end_s: float
+    message: str
+    trim: Sequence[float] | None = None  # the span that is worth keeping
+    take: str = ""
+
+    @property
+    def serious(self) -> bool:
+        return self.severity == SERIOUS
+
+    def overlaps(self, start_s: float, end_s: float) -> bool:
+        return self.start_s <= end_s and start_s <= self.end_s
+
+
+def severity(serious: object) -> str:
+    return SERIOUS if serious else MINOR
+
+
+def camera_words(stream: str) -> str:
+    """`left wrist camera` for `left_wrist/color`."""
+    return stream.split("/")[0].replace("_", " ") + " camera"

@@ -1,0 +1,113 @@
+"""Checks on what the frames show. They look at a sample, so that they end within a second."""
+
+from __future__ import annotations
+
+from typing import Callable, Iterator
+
+import cv2
+import numpy as np
+
+from mime_collect.baxter.joints import Floats
+from mime_collect.dataset.alignment import Mask
+from mime_collect.dataset.codecs import Image
+from mime_collect.dataset.stream import Stream
+from mime_collect.dataset.take import Take
+from mime_collect.quality.finding import SERIOUS, Finding, camera_words, severity
+from mime_collect.quality.spans import extent
+
+_EVEN_SAMPLES = {"color": 10, "depth": 5}
+_SMALLEST_SAMPLES = 2
+_DARK_LEVEL = 50  # of 255, for nine tenths of the picture
+_BLURRED = 1.3  # real hand-held Kinect frames score over 1.5
+_FLAT_GRADIENT = 6.0
+
+
+def gray(rgb: Image, width: int) -> Image:
+    """Luminance, no wider than `width`."""
+    luminance = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    if rgb.shape[1] <= width:
+        return luminance
+    size = (width, max(rgb.shape[0] * width // rgb.shape[1], 1))
+    return cv2.resize(luminance, size, interpolation=cv2.INTER_AREA)
+
+
+def sharpness(luminance: Image) -> float:
+    """How much a slight blur weakens the strongest edges: 1 if it cannot, NaN without edges."""
+
+    def edge_strength(image: Image) -> float:
+        slopes = cv2.magnitude(
+            cv2.Sobel(image, cv2.CV_32F, 1, 0), cv2.Sobel(image, cv2.CV_32F, 0, 1)
+        )
+        return float(np.percentile(slopes[::2, ::2], 99))
+
+    softened = edge_strength(cv2.GaussianBlur(luminance.astype(np.float32), (0, 0), 1.2))
+    return edge_strength(luminance) / softened if softened > _FLAT_GRADIENT else np.nan
+
+
+def _measure(
+    take: Take, stream: Stream, measure: Callable[[Image], object]
+) -> tuple[Floats, Floats, Mask]:
+    """Times and measures of some keyframes, and which of them are the evenly spread ones."""
+    keys = np.flatnonzero(stream.messages["key"])
+    even = keys[np.linspace(0, len(keys) - 1, _EVEN_SAMPLES[stream.kind]).round().astype(int)]
+    # A dark, blurred or empty frame compresses well, so a short fault shows as small packets.
+    smallest = keys[np.argsort(stream.messages["size"][keys])[:_SMALLEST_SAMPLES]]
+    rows = np.union1d(even, smallest)
+    values = np.array([measure(stream[row]) for row in rows], float)
+    return take.seconds_of(stream)[rows], values, np.isin(rows, even)
+
+
+def _spoils(take: Take, stream: Stream, share: float) -> bool:
+    """A wrist camera is often covered or close up, so it is given more leeway."""
+    return share >= (0.3 if _is_reference(take, stream) else 0.8)
+
+
+def _is_reference(take: Take, stream: Stream) -> bool:
+    return stream.name.startswith(f"{take.description['cameras'][0]}/")
+
+
+def dark_or_blurred(take: Take) -> Iterator[Finding]:
+    def measure(rgb: Image) -> tuple[float, float]:
+        luminance = gray(rgb, 320)
+        return float(np.percentile(luminance[::4, ::4], 90)), sharpness(luminance)
+
+    for stream in (stream for stream in take.streams.values() if stream.kind == "color"):
+        times, values, even = _measure(take, stream, measure)
+        dark, camera = values[:, 0] < _DARK_LEVEL, camera_words(stream.name)
+        blurred = ~dark & (values[:, 1] < _BLURRED)
+        if dark.any():
+            message = f"The {camera}'s picture is dark. Turn on the lights, and uncover the lens."
+            serious = _spoils(take, stream, dark[even].mean())
+            yield Finding(
+                "dark-image", severity(serious), stream.name, *extent(times, dark), message
+            )
+        if blurred[even].mean() >= 0.3:  # a moving camera blurs now and then
+            message = f"The {camera}'s picture is blurred. Wipe the lens, and move more slowly."
+            serious = blurred[even].mean() >= 0.8 and _is_reference(take, stream)
+            yield Finding(
+                "blurred-image", severity(serious), stream.name, *extent(times, blurred), message
+            )
+
+
+def missing_depth(take: Take) -> Iterator[Finding]:
+    for name, camera in take.cameras.items():
+        stream_name, words = f"{name}/depth", camera_words(name)
+        if camera.depth is None:
+            if camera.color and stream_name in take.description.get("expected", ()):
+                message = f"The {words} sent no depth. Ask the staff to run mime doctor."
+                yield Finding("missing-depth", SERIOUS, stream_name, 0, take.duration_s, message)
+        elif np.isfinite(camera.depth_scale):
+            stream = camera.depth.stream
+            times, shares, even = _measure(
+                take, stream, lambda d: np.isin(d[::4, ::4], (0, 65535)).mean()
+            )
+            blind = shares > (0.5 if _is_reference(take, stream) else 0.7)
+            if blind.any():
+                message = (
+                    f"The {words} sees no depth in {shares[blind].mean():.0%} of its picture. "
+                    "Uncover it, and keep sunlight off."
+                )
+                serious = _spoils(take, stream, blind[even].mean())
+                yield Finding(
+                    "missing-depth", severity(serious), stream_name, *extent(times, blind), message
+                )

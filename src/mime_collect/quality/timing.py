@@ -1,0 +1,83 @@
+"""Checks on when frames came, which need no pixels."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import numpy as np
+
+from mime_collect.dataset.stream import Stream
+from mime_collect.dataset.take import Take
+from mime_collect.quality.finding import SERIOUS, Finding, camera_words, severity
+from mime_collect.quality.spans import extent, longest_run_s
+
+_SERIOUS_GAP_S = 0.3
+_SERIOUS_DROPPED_SHARE = 0.1
+_SERIOUS_FREEZE_S = 0.45
+_NOTICED_SKEW_S, _SERIOUS_SKEW_S = 0.08, 0.25
+
+
+def _images(take: Take) -> list[Stream]:
+    return [stream for stream in take.streams.values() if stream.kind != "table"]
+
+
+def dropped_frames(take: Take) -> Iterator[Finding]:
+    for name, camera in take.cameras.items():
+        stream_name = f"{name}/color"
+        silent = camera.color is None and camera.depth is None
+        if silent or (camera.color is None and stream_name in take.description.get("expected", ())):
+            message = f"The {camera_words(name)} sent no pictures. Check its cable."
+            yield Finding("dropped-frames", SERIOUS, stream_name, 0, take.duration_s, message)
+    for stream in _images(take):
+        if stream.gaps:
+            start_s, end_s = stream.gaps[0][0] - take.origin_s, stream.gaps[-1][1] - take.origin_s
+            dropped, longest = (
+                stream.health.dropped,
+                max(end - start for start, end, _ in stream.gaps),
+            )
+            serious = longest >= _SERIOUS_GAP_S or dropped > max(
+                _SERIOUS_DROPPED_SHARE * len(stream), 3
+            )
+            message = (
+                f"The {camera_words(stream.name)} lost {dropped} frame{'s' * (dropped != 1)}. "
+                "Check its cable."
+            )
+            yield Finding("dropped-frames", severity(serious), stream.name, start_s, end_s, message)
+
+
+def frozen_camera(take: Take) -> Iterator[Finding]:
+    for stream in _images(take):
+        times, frozen = take.seconds_of(stream), stream.frozen
+        longest = longest_run_s(times, frozen)
+        if longest >= _SERIOUS_FREEZE_S:
+            message = f"The {camera_words(stream.name)} froze for {longest:.1f} s. Restart it."
+        elif frozen.sum() >= 3:
+            message = (
+                f"The {camera_words(stream.name)} repeated {frozen.sum()} {stream.kind} frames."
+            )
+        else:
+            continue
+        serious = longest >= _SERIOUS_FREEZE_S
+        yield Finding(
+            "frozen-camera", severity(serious), stream.name, *extent(times, frozen), message
+        )
+
+
+def skew(take: Take) -> Iterator[Finding]:
+    """A stream whose stamps trail the other cameras', or whose frames lie far from the ticks."""
+    stamped = [stream for stream in _images(take) if stream.stamps_ns.any()]
+    latencies = {stream.name: stream.latency_s for stream in stamped}
+    for camera in take.cameras.values():
+        for frames in filter(None, (camera.color, camera.depth)):
+            name = frames.stream.name
+            lag_s = latencies[name] - min(latencies.values()) if name in latencies else 0.0
+            distances = np.abs(frames.skew[frames.valid])
+            off_s = max(lag_s, float(np.percentile(distances, 90)) if len(distances) else 0.0)
+            if off_s > _NOTICED_SKEW_S:
+                message = (
+                    f"The {camera_words(name)} is {off_s * 1000:.0f} ms out of step. "
+                    "Ask the staff to run mime doctor."
+                )
+                yield Finding(
+                    "skew", severity(off_s > _SERIOUS_SKEW_S), name, 0, take.duration_s, message
+                )
