@@ -4,8 +4,8 @@ project(mime_collect LANGUAGES C CXX)
 find_package(catkin REQUIRED COMPONENTS message_generation std_msgs)
 catkin_python_setup()
 
-add_message_files(FILES RecorderStatus.msg StationState.msg TakeSaved.msg)
-add_service_files(FILES StartTake.srv StopTake.srv)
+add_message_files(FILES RecorderStatus.msg StationState.msg TakeSaved.msg TaskGuess.msg)
+add_service_files(FILES RecognizeTake.srv StartTake.srv StopTake.srv)
 generate_messages(DEPENDENCIES std_msgs)
 catkin_package(CATKIN_DEPENDS message_runtime std_msgs)
 
@@ -14,6 +14,7 @@ catkin_install_python(
     scripts/nodes/camera_drivers
     scripts/nodes/preflight
     scripts/nodes/realsense
+    scripts/nodes/recognition
     scripts/nodes/recorder
     scripts/nodes/replay
     scripts/nodes/session_bag

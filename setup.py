@@ -7,5 +7,7 @@ setup(
     version="0.1.0",
     package_dir={"": "src"},
     packages=find_packages("src"),
-    package_data={"mime_collect": ["py.typed", "config/*.yaml", "config/rigs/*.yaml"]},
+    package_data={
+        "mime_collect": ["py.typed", "config/*.yaml", "config/rigs/*.yaml", "templates/*"]
+    },
 )

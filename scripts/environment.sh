@@ -38,7 +38,7 @@ fingerprint() { { echo "$ROOT"; cat "$@"; } | sha256sum; }
 
 install_python_packages() {
     local extras=$1 wanted extra stale=
-    wanted=$(fingerprint "$ROOT/pyproject.toml")
+    wanted=$(fingerprint "$ROOT/pyproject.toml" "$ROOT/scripts/constraints.txt")
     for extra in ${extras//,/ }; do
         [ "$(cat "$VENV/installed-$extra" 2>/dev/null)" = "$wanted" ] || stale=yes
     done
@@ -49,8 +49,8 @@ install_python_packages() {
         "$VENV/bin/python" -m pip install --quiet 'pip>=23'
         echo "$ROOT" >"$VENV/made-for"
     fi
-    # ROS's cv_bridge is built against NumPy 1.
-    "$VENV/bin/python" -m pip install --progress-bar off --editable "$ROOT[$extras]" 'numpy<2' |
+    "$VENV/bin/python" -m pip install --progress-bar off --editable "$ROOT[$extras]" \
+        --constraint "$ROOT/scripts/constraints.txt" |
         grep -E '^(Collecting|Successfully installed)'
     for extra in ${extras//,/ }; do echo "$wanted" >"$VENV/installed-$extra"; done
 }

@@ -1,5 +1,5 @@
 from mime_collect import Dataset
-from mime_collect.dataset.records import write_record
+from mime_collect.dataset.reviewing import Reviewer
 from mime_collect.dataset.roster import Roster
 from mime_collect.dataset.take import Take
 from mime_collect.dataset.verify import verify
@@ -8,16 +8,7 @@ from tests.support.takes import add_demo
 
 def test_a_whole_shift_over_real_ros(ros, dataset):
     rejected = add_demo(dataset, "stir", "sim-expert")
-    verdict = {
-        "id": "a",
-        "subject": "verdict",
-        "value": "rejected",
-        "reviewer": "Bo",
-        "at": "",
-        "reason": "the cup fell",
-        "replaces": [],
-    }
-    write_record(rejected.path / "decision-a.json", verdict)
+    Reviewer(dataset, "Bo").reject(rejected, "the cup fell")
     for _ in range(6):
         add_demo(dataset, "pour", "Bo")  # so that the next pour is a test demo
     others = "".join(
@@ -46,4 +37,5 @@ def test_a_whole_shift_over_real_ros(ros, dataset):
     )
     assert all(person.trained for person in Roster(dataset.layout).participants())
     assert "/mime_sim_window" in ros.nodes()
+    assert test_demo.checked
     assert not verify(dataset)[1]

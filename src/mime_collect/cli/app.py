@@ -31,6 +31,16 @@ RigFile = Annotated[
     Optional[str], typer.Option(metavar="FILE", help="A rig file, or paper, kinect2 or realsense.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Out = Annotated[
+    Path, typer.Option("--out", "-o", metavar="OUT", help="A new folder for the result.")
+]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")
+]
+Jobs = Annotated[int, typer.Option(min=0, help="How many processes; 0 for one a core.")]
+Scheduler = Annotated[
+    Optional[str], typer.Option(metavar="ADDRESS", help="Work on this Dask cluster instead.")
+]
 TaskFilter = Annotated[Optional[str], typer.Option(help="Only this task.")]
 ParticipantFilter = Annotated[Optional[str], typer.Option(help="Only this participant.")]
 SplitFilter = Annotated[Optional[str], typer.Option(help="Only train, val or test.")]

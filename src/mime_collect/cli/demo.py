@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import os
 import shlex
 import signal
@@ -19,6 +20,7 @@ from typing_extensions import Annotated
 from mime_collect.cli.app import group, open_dataset
 from mime_collect.cli.datasets import print_demos
 from mime_collect.cli.main import run
+from mime_collect.cli.reviewing import has_display, review
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.errors import MimeError
 
@@ -33,7 +35,7 @@ def demo(
     demos: Annotated[int, typer.Option(min=1, help="How many to collect.")] = 2,
 ) -> None:
     """Collect demos on the simulated rig, with a scripted demonstrator."""
-    windowed = not headless and bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+    windowed = not headless and has_display()
     target = open_dataset(dataset, create=True)
     before = {demo.id for demo in target if demo.finished}
     print(f"Collecting {demos} demos on the simulated rig, about half a minute each.", flush=True)
@@ -54,10 +56,13 @@ def demo(
     print_demos(made)
     folder = shlex.quote(str(dataset))
     print("\nNext:")
-    print(f"  scripts/run mime verify {folder}")
+    print(f"  scripts/run mime review {folder} --reviewer YOUR_NAME")
+    print(f"  scripts/run mime report {folder} -o report.html")
     by_hand = f"roslaunch mime_collect sim.launch dataset:={folder} demos:=0"
     print(f"  scripts/run {by_hand}   # press the buttons yourself")
-    print("  docs/rig.md   # set up a real Baxter")
+    print("  docs/rig.md   # set up a real Baxter", flush=True)
+    if windowed:
+        review(dataset, getpass.getuser())
 
 
 def private_master_environment() -> dict[str, str]:

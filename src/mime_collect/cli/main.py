@@ -6,12 +6,21 @@ import sys
 
 import typer
 
-from mime_collect.cli import collecting, datasets, exchange  # noqa: F401  (they add their commands)
+from mime_collect.cli import collecting, datasets, exchange, recognizing, reviewing  # noqa: F401  (they add their commands)
 from mime_collect.cli.app import app
 from mime_collect.errors import MimeError
 
 _ROS = "source your ROS 1 setup.bash first, or run it through scripts/run"
-_EXTRAS = {"PyQt5": "review", "numba": "sim"}
+_EXTRAS = {
+    "PyQt5": "review",
+    "distributed": "cluster",
+    "pyarrow": "export",
+    "pandas": "export",
+    **dict.fromkeys(
+        ("numba", "sklearn", "joblib", "aeon", "torch", "timm", "safetensors", "matplotlib"),
+        "learn",
+    ),
+}
 _CURES = {
     **dict.fromkeys(("rospy", "rosgraph", "genpy", "std_msgs", "sensor_msgs", "cv_bridge"), _ROS),
     **{
@@ -26,7 +35,8 @@ def main() -> None:
 
 
 def run(command: typer.Typer, name: str) -> None:
-    logging.basicConfig(format="mime: %(message)s")
+    logging.getLogger("mime_collect").addHandler(logging.StreamHandler())
+    logging.getLogger("mime_collect").setLevel(logging.INFO)
     try:
         command(prog_name=name)
     except MimeError as error:

@@ -73,8 +73,13 @@ def setting(name: str, default: str | None = None) -> str:
     return str(value or default)
 
 
+def path_setting(name: str) -> Path:
+    """roslaunch starts nodes in ~/.ros, so a launch file says in `~folder` where it was run."""
+    return Path(rospy.get_param("~folder", ".").rstrip("\n")) / Path(setting(name)).expanduser()
+
+
 def node_dataset() -> Dataset:
-    return Dataset.create(setting("dataset"))
+    return Dataset.create(path_setting("dataset"))
 
 
 def node_rig() -> Rig:

@@ -14,6 +14,7 @@ from mime_collect.dataset.names import clean_name
 from mime_collect.dataset.recovery import recover
 from mime_collect.errors import MimeError
 from mime_collect.progress import progress
+from mime_collect.quality.checking import check_demos
 from mime_collect.ros.intake import live_recorder
 from mime_collect.ros.node import catch_signals, join_ros, wait_until
 
@@ -44,7 +45,7 @@ def record_once(dataset: Dataset, rig: Rig, task: str, participant: str, seconds
         recorder.stop("it was stopped by a signal" if cancelled.is_set() else "").stored.result()
     finally:
         trash.drop_if_empty(dataset.layout, demo.id)
-    return dataset[demo.id]
+    return check_demos(dataset, [dataset[demo.id]])[0]
 
 
 def _await_topics(recorder: Recorder) -> None:

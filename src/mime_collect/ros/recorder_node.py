@@ -5,10 +5,8 @@ from __future__ import annotations
 import shutil
 import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import rospy
@@ -22,8 +20,10 @@ from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.layout import Layout
 from mime_collect.dataset.recovery import recover
+from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.msg import RecorderStatus, TakeSaved
+from mime_collect.quality.checking import check_and_store
 from mime_collect.ros import names, node
 from mime_collect.ros.intake import BagClock, live_recorder
 from mime_collect.ros.messages import image_message
@@ -42,6 +42,8 @@ class RecorderNode:
         self._interruption = ""
         self._unreported: Stopped | None = None  # a take that ended by itself
         self._lock = threading.RLock()
+        self._checker = ThreadPoolExecutor(1, "checker")
+        self._earlier: Take | None = None  # the last take stored, to tell if the camera has moved
         self._status = rospy.Publisher(names.RECORDER_STATUS, RecorderStatus, queue_size=10)
         self._saved = rospy.Publisher(names.TAKE_SAVED, TakeSaved, queue_size=10)
         self._thumbnail = rospy.Publisher(names.THUMBNAIL, Image, queue_size=1)
@@ -67,6 +69,7 @@ class RecorderNode:
             with self._lock, suppress(MimeError):
                 self._recorder.stop("the recorder was shut down")
             self._recorder.close()
+            self._checker.shutdown()
 
     def _on_start(self, request: Any) -> dict[str, Any]:
         try:
@@ -119,19 +122,26 @@ class RecorderNode:
     def _stop(self, interruption: str) -> Stopped:
         stopped = self._recorder.stop(interruption)
         self._interruption = stopped.interruption
-        stopped.stored.add_done_callback(partial(self._announce, stopped))
+        self._checker.submit(self._check_and_announce, stopped)
         return stopped
 
-    def _announce(self, stopped: Stopped, stored: Future[Path]) -> None:
-        if stored.exception():
-            rospy.logerr(
-                "could not store %s/%s: %s", stopped.demo_id, stopped.name, stored.exception()
+    def _check_and_announce(self, stopped: Stopped) -> None:
+        try:
+            path = stopped.stored.result()
+            if not path.exists():
+                return  # discarded meanwhile
+            check_and_store(
+                Dataset(stopped.layout.root), stopped.demo_id, stopped.name, self._earlier
             )
-        elif stored.result().exists() and not rospy.is_shutdown():
+            self._earlier = Take(path)
             rospy.loginfo("saved %s/%s %s", stopped.demo_id, stopped.name, stopped.interruption)
-            self._saved.publish(
-                stopped.demo_id, stopped.name, str(stored.result()), stopped.interruption
-            )
+            self._saved.publish(stopped.demo_id, stopped.name, str(path), stopped.interruption)
+        except Exception as error:  # nobody waits on this thread, so it must speak for itself
+            if (
+                not rospy.is_shutdown()
+                and not stopped.layout.discard_mark(stopped.demo_id, stopped.name).exists()
+            ):
+                rospy.logerr("%s/%s: %s", stopped.demo_id, stopped.name, error)
 
     def _publish_status(self) -> None:
         recording, troubles = self._recorder.recording, self._recorder.troubles()

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
 from mime_collect.baxter.joints import Floats
+from mime_collect.compiling import compiled
 from mime_collect.dataset.codecs import Image
 
 BOX, CYLINDER, BOARDS = 0, 1, 2  # a cylinder stands along its z axis; boards are a textured box
 _NEAR_M = 0.02
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@compiled
 def _slab(origin: float, direction: float, half: float) -> tuple[float, float]:
     inverse = 1.0 / (direction if abs(direction) > 1e-9 else 1e-9)
     first, second = (-half - origin) * inverse, (half - origin) * inverse
     return min(first, second), max(first, second)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def _extent(
     pose: Floats, half: Floats, focal: float, width: int, height: int
 ) -> tuple[int, int, int, int]:
@@ -49,7 +49,7 @@ def _extent(
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled
 def cast(
     poses: Floats, looks: Floats, light: Floats, focal: float, rgb: Image, depth_m: Image
 ) -> None:

@@ -1,0 +1,139 @@
+"""Commands for task recognition, and the simulated corpus to try it on."""
+
+import json
+from enum import Enum
+from pathlib import Path
+from typing import List, Optional
+
+import typer
+from typing_extensions import Annotated
+
+from mime_collect.cli.app import (
+    AsJson,
+    Folder,
+    Jobs,
+    Out,
+    Seed,
+    app,
+    group,
+    open_dataset,
+    print_table,
+)
+
+
+@app.command()
+def simulate(
+    folder: Folder,
+    per_task: Annotated[int, typer.Option(min=1, max=10000, help="Demos of each of the 20 tasks.")],
+    seed: Seed = 0,
+    no_video: Annotated[bool, typer.Option("--no-video", help="Only joints and grippers.")] = False,
+    width: Annotated[
+        int, typer.Option(min=64, max=1280, help="Of the head camera, in pixels.")
+    ] = 320,
+    jobs: Jobs = 0,
+) -> None:
+    """Write a simulated dataset, with verdicts and splits. A run that was cut short resumes."""
+    from mime_collect.parallel import Workers
+    from mime_collect.sim.corpus import simulate as write_corpus
+
+    added = write_corpus(
+        open_dataset(folder, create=True),
+        per_task,
+        seed,
+        None if no_video else width,
+        Workers(jobs),
+    )
+    print(f"added {added} simulated demos to {folder}")
+
+
+class Method(str, Enum):
+    rocket = "rocket"
+    dtw = "dtw"
+    lstm = "lstm"
+
+
+recognize = group("Tell a task from its joint angles.")
+app.add_typer(recognize, name="recognize")
+
+
+@recognize.command()
+def train(folder: Folder, out: Out, method: Method = Method.rocket, seed: Seed = 0) -> None:
+    """Train on the accepted demos of the train split, and save the model in OUT."""
+    from mime_collect.outputs import check_new
+    from mime_collect.recognition import experiment
+
+    check_new(out)
+    corpus = experiment.Corpus(open_dataset(folder), ("train", "val"))
+    experiment.train(corpus, method.value, seed=seed).save(out)
+    print(f"trained {method.value} on {len(corpus['train'].labels)} demos; the model is in {out}")
+
+
+@recognize.command()
+def evaluate(
+    folder: Folder,
+    out: Out,
+    method: Annotated[
+        Optional[List[Method]], typer.Option(help="Repeat it for several; by default, all.")
+    ] = None,
+    model: Annotated[
+        Optional[Path], typer.Option(help="Test this saved model, and train none.")
+    ] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train and test: accuracy by task, confusion matrices, and accuracy against training data."""
+    from mime_collect.outputs import new_output
+    from mime_collect.recognition import experiment, figures
+    from mime_collect.recognition.classifier import load_classifier
+
+    with new_output(out) as draft:
+        saved = load_classifier(model) if model else None
+        corpus = experiment.Corpus(open_dataset(folder))
+        if saved is None:
+            results = experiment.evaluate(corpus, [m.value for m in method or Method], seed=seed)
+        else:
+            results = {
+                "simulated": corpus.simulated,
+                "methods": {saved.method: experiment.score(corpus, saved)},
+            }
+        draft.mkdir()
+        figures.draw_figures(results, draft)
+        (draft / "results.json").write_text(json.dumps(results, indent=1))
+    if as_json:
+        print(json.dumps(results))
+        return
+    print_table(*figures.accuracy_table(results))
+    print("These figures are from simulated data. " * corpus.simulated + f"The rest is in {out}")
+
+
+@recognize.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="A saved model's folder.")],
+    folder: Folder,
+    demo_ids: Annotated[
+        Optional[List[str]], typer.Argument(metavar="[ID]...", help="By default, all.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which task each robot take looks like."""
+    from mime_collect.recognition.classifier import load_classifier
+    from mime_collect.recognition.series import load_series
+
+    dataset, classifier = open_dataset(folder), load_classifier(model)
+    demos = [dataset[demo_id] for demo_id in demo_ids] if demo_ids else list(dataset)
+    takes = [(demo, take) for demo in demos for take in demo.robot]
+    loaded = [
+        (*pair, one)
+        for pair, one in zip(takes, load_series([take for _, take in takes]))
+        if one is not None
+    ]
+    guesses = classifier.predict([one for *_, one in loaded])
+    headings = ("demo", "take", "label", "predicted")
+    rows = [
+        (demo.id, take.name, demo.task, str(guess))
+        for (demo, take, _), guess in zip(loaded, guesses)
+    ]
+    if as_json:
+        print(json.dumps([dict(zip(headings, row)) for row in rows]))
+    else:
+        print_table(headings, rows)

@@ -1,0 +1,106 @@
+"""What the classifiers share: scikit-learn's interface, input checks, and saving."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, ClassVar, Iterable, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from mime_collect import recognition
+from mime_collect.baxter.joints import Floats
+from mime_collect.dataset.alignment import Indices
+from mime_collect.model_files import Arrays, load_model, save_model
+
+SelfT = TypeVar("SelfT", bound="SeriesClassifier")
+
+
+def checked_series(given: Iterable[ArrayLike], dimensions: int | None = None) -> list[Floats]:
+    """Each series as a finite (T, D) array, or an error that says which is not."""
+    checked = []
+    for index, item in enumerate(given):
+        series = np.ascontiguousarray(item, np.float64)
+        series = series[:, None] if series.ndim == 1 else series
+        dimensions = dimensions or series.shape[-1]
+        if series.ndim != 2 or not series.size or series.shape[1] != dimensions:
+            raise ValueError(
+                f"series {index} has the shape {series.shape}, not (steps, {dimensions})"
+            )
+        if not np.isfinite(series).all():
+            raise ValueError(f"series {index} holds NaN or infinity")
+        checked.append(series)
+    return checked
+
+
+class SeriesClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes lists of (T, D) arrays, where T may vary."""
+
+    method: ClassVar[str]
+
+    def fit(self: SelfT, series: Iterable[ArrayLike], labels: ArrayLike) -> SelfT:
+        self._fit(*self._prepare(series, labels))
+        return self
+
+    def _prepare(
+        self, series: Iterable[ArrayLike], labels: ArrayLike
+    ) -> tuple[list[Floats], Indices]:
+        checked, names = checked_series(series), np.asarray(labels)
+        if not checked or names.shape != (len(checked),):
+            raise ValueError(
+                f"fit needs one label a series, but got {len(checked)} series and {names.size} labels"
+            )
+        self.classes_, codes = np.unique(names, return_inverse=True)
+        self.n_features_in_: int = checked[0].shape[1]
+        return checked, codes
+
+    def _queries(self, series: Iterable[ArrayLike]) -> list[Floats]:
+        check_is_fitted(self)
+        return checked_series(series, self.n_features_in_)
+
+    def predict(self, series: Iterable[ArrayLike]) -> NDArray[Any]:
+        queries = self._queries(series)
+        return np.asarray(self.classes_[self._predict(queries) if queries else []])
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the settings and labels as JSON, and the rest as safetensors."""
+        check_is_fitted(self)
+        settings = {
+            "method": self.method,
+            "parameters": self.get_params(),
+            "classes": self.classes_.tolist(),
+            "dimensions": self.n_features_in_,
+        }
+        save_model(Path(folder), "recognition", settings, self._arrays())
+
+    def _fit(self, series: list[Floats], codes: Indices) -> None:
+        raise NotImplementedError
+
+    def _predict(self, series: list[Floats]) -> Indices:
+        raise NotImplementedError
+
+    def _arrays(self) -> Arrays:
+        raise NotImplementedError
+
+    def _restore(self, arrays: Arrays) -> None:
+        raise NotImplementedError
+
+
+def new_classifier(method: str, **parameters: Any) -> SeriesClassifier:
+    classifier: SeriesClassifier = getattr(recognition, recognition.METHODS[method])(**parameters)
+    return classifier
+
+
+def load_classifier(folder: str | os.PathLike[str]) -> SeriesClassifier:
+    """A saved classifier. Loading runs no code from the files."""
+    settings, arrays = load_model(Path(folder), "recognition")
+    classifier = new_classifier(settings["method"], **settings["parameters"])
+    classifier.classes_, classifier.n_features_in_ = (
+        np.array(settings["classes"]),
+        settings["dimensions"],
+    )
+    classifier._restore(arrays)
+    return classifier

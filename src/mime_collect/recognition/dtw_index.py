@@ -1,0 +1,69 @@
+"""Exact nearest neighbours under dependent multivariate DTW."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+
+from mime_collect.baxter.joints import Floats
+from mime_collect.dataset.alignment import Indices
+from mime_collect.recognition import dtw_kernels as kernels
+from mime_collect.recognition.dtw_kernels import DIMENSION_GROUP, Array
+
+_ROUNDING = float(np.finfo(np.float32).eps)
+_MAX_SPREAD = 1e9  # a query further out than this, in the references' scale, overflows float32
+
+
+class DtwIndex:
+    """`window` is the radius of a band, widened by the difference of two lengths; None for no band."""
+
+    def __init__(self, references: Sequence[Floats], window: int | None = None) -> None:
+        self.references = references
+        self._window = -1 if window is None else window
+        lengths = np.array([len(series) for series in references])
+        self._offsets = np.concatenate([[0], np.cumsum(lengths)])
+        # A shift and a common scale change no ranking, and keep float32 at its most precise.
+        self._centre = np.mean([series[0] for series in references], axis=0)
+        self._scale = max(kernels.spread(series, self._centre) for series in references) or 1.0
+        self._points = self._room(self._offsets[-1])
+        for series, start in zip(references, self._offsets):
+            kernels.narrow(series, self._centre, self._scale, self._points[start:])
+        self._longest = int(lengths.max())
+        segments = int(np.clip(np.sqrt(lengths.mean()), 4, 48))
+        self._boxes = kernels.boxes_in_blocks(self._points, self._offsets, segments)
+
+    def _room(self, rows: int) -> Array:
+        return np.zeros(
+            (rows, -(-len(self._centre) // DIMENSION_GROUP) * DIMENSION_GROUP), np.float32
+        )
+
+    def nearest(
+        self, query: Floats, count: int = 1, excluded: Indices | None = None
+    ) -> tuple[Floats, Indices]:
+        """Distances and indices of the nearest references. Of equal ones, the first wins."""
+        narrow, spread = (
+            self._room(len(query)),
+            max(kernels.spread(query, self._centre) / self._scale, 1.0),
+        )
+        if spread < _MAX_SPREAD:
+            kernels.narrow(query, self._centre, self._scale, narrow)
+        bounds, least = kernels.lower_bounds(narrow, *self._boxes)
+        bounds = bounds[: len(self.references)]
+        if excluded is not None:
+            bounds[excluded] = kernels.FAR
+        steps, dimensions = len(query) + self._longest, query.shape[1]
+        slack = _ROUNDING * np.array(
+            [2 * (steps + dimensions), 4 * spread * np.sqrt(steps * dimensions)]
+        )
+        if spread < _MAX_SPREAD:
+            close = kernels.shortlist(
+                narrow, self._points, self._offsets, bounds, least, count, self._window, slack
+            )
+        else:
+            close = np.setdiff1d(np.arange(len(bounds)), [] if excluded is None else excluded)
+        distances = np.array(
+            [kernels.exact_distance(query, self.references[i], self._window) for i in close]
+        )
+        order = np.argsort(distances, kind="stable")[:count]
+        return distances[order], close[order]

@@ -1,0 +1,191 @@
+"""The paper's second classifier: one LSTM layer and a linear layer, judged at every step."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Iterable
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from mime_collect.baxter.joints import Floats
+from mime_collect.dataset.alignment import Indices
+from mime_collect.model_files import Arrays
+from mime_collect.progress import progress
+from mime_collect.recognition.classifier import SeriesClassifier
+from mime_collect.torch_tools import best_device, from_arrays, seeded, to_arrays
+
+_HELD_OUT = 0.1
+_MIN_BATCHES = 24  # an epoch passes over a small set several times, so that patience means the same
+
+
+class _Network(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, dimensions: int, hidden: int, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(dimensions))
+        self.register_buffer("deviation", torch.ones(dimensions))
+        self.lstm = nn.LSTM(dimensions, hidden, batch_first=True)
+        self.linear = nn.Linear(hidden, classes)
+
+    def forward(self, steps: Tensor, state: Any = None) -> tuple[Tensor, Any]:
+        outputs, state = self.lstm((steps - self.mean) / self.deviation, state)
+        return self.linear(outputs), state
+
+
+class LstmClassifier(SeriesClassifier):
+    """Cross-entropy summed over every step, Adam, and the last step's prediction.
+
+    Inputs are standardized with the training set's mean and deviation.
+    """
+
+    method = "lstm"
+
+    def __init__(
+        self,
+        hidden_size: int = 128,
+        learning_rate: float = 0.003,
+        batch_size: int = 64,
+        max_epochs: int = 60,
+        patience: int = 8,
+        random_state: int = 0,
+    ) -> None:
+        self.hidden_size = hidden_size
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.random_state = random_state
+
+    def fit(
+        self,
+        series: Iterable[ArrayLike],
+        labels: ArrayLike,
+        validation: tuple[Iterable[ArrayLike], ArrayLike] | None = None,
+    ) -> LstmClassifier:
+        """Stops early on `validation`, or without it on a tenth of each class, which is held out."""
+        train, codes = self._prepare(series, labels)
+        rng = np.random.default_rng(self.random_state)
+        if validation is not None and (known := np.isin(validation[1], self.classes_)).any():
+            held = [one for one, keep in zip(self._queries(validation[0]), known) if keep]
+            held_codes = np.searchsorted(self.classes_, np.asarray(validation[1])[known])
+        else:
+            members = [
+                rng.permutation(np.flatnonzero(codes == code)) for code in range(len(self.classes_))
+            ]
+            out = np.concatenate([rows[: round(len(rows) * _HELD_OUT)] for rows in members])
+            rest = np.setdiff1d(np.arange(len(train)), out)
+            out = out if len(out) else rest  # too few to spare any
+            held, held_codes = [train[i] for i in out], codes[out]
+            train, codes = [train[i] for i in rest], codes[rest]
+        with seeded(self.random_state):
+            self._train(train, codes, held, held_codes, rng)
+        return self
+
+    def _build(self) -> None:
+        self.network_ = _Network(self.n_features_in_, self.hidden_size, len(self.classes_)).to(
+            best_device()
+        )
+
+    def _train(
+        self,
+        train: list[Floats],
+        codes: Indices,
+        held: list[Floats],
+        held_codes: Indices,
+        rng: np.random.Generator,
+    ) -> None:
+        self._build()
+        network, points = self.network_, np.concatenate(train)
+        network.mean.copy_(torch.as_tensor(points.mean(axis=0)))
+        network.deviation.copy_(
+            torch.as_tensor(
+                np.where(
+                    points.std(axis=0) > 1e-3 * points.std(axis=0).max(), points.std(axis=0), 1
+                )
+            )
+        )
+        optimizer = torch.optim.Adam(network.parameters(), self.learning_rate)
+        slowing = torch.optim.lr_scheduler.ReduceLROnPlateau(
+            optimizer, factor=0.4, patience=self.patience // 3
+        )
+        best_loss, best_epoch, best_weights = np.inf, 0, copy.deepcopy(network.state_dict())
+        for epoch in progress(range(self.max_epochs), "LSTM", unit="epoch"):
+            for rows in self._batches(train, rng):
+                logits, lengths = self._logits([train[i] for i in rows])
+                targets = torch.as_tensor(codes[rows], device=logits.device)[:, None].expand(
+                    -1, logits.shape[1]
+                )
+                real = torch.arange(logits.shape[1], device=logits.device) < lengths[:, None]
+                loss = nn.functional.cross_entropy(logits[real], targets[real], reduction="sum")
+                optimizer.zero_grad()
+                torch.autograd.backward(loss / len(rows))
+                nn.utils.clip_grad_norm_(network.parameters(), 5.0)
+                optimizer.step()
+            held_loss = -np.log(
+                self._probabilities(held)[np.arange(len(held)), held_codes] + 1e-6
+            ).mean()
+            slowing.step(held_loss)
+            if held_loss < best_loss - 1e-3:
+                best_loss, best_epoch, best_weights = (
+                    held_loss,
+                    epoch,
+                    copy.deepcopy(network.state_dict()),
+                )
+            elif epoch - best_epoch >= self.patience:
+                break
+        network.load_state_dict(best_weights)
+
+    def _batches(self, series: list[Floats], rng: np.random.Generator) -> list[Indices]:
+        """Shuffled batches of roughly similar lengths, which spares padding."""
+        batches: list[Indices] = []
+        while len(batches) < _MIN_BATCHES:
+            order = np.argsort([len(one) for one in series] * rng.lognormal(0, 0.4, len(series)))
+            batches += np.array_split(order, -(-len(series) // self.batch_size))
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+    def _logits(self, series: list[Floats]) -> tuple[Tensor, Tensor]:
+        # Padding follows each series, so it cannot reach the steps that count.
+        padded = nn.utils.rnn.pad_sequence(
+            [torch.as_tensor(one, dtype=torch.float32) for one in series], True
+        )
+        device = self.network_.mean.device
+        return self.network_(padded.to(device))[0], torch.tensor(
+            [len(one) for one in series], device=device
+        )
+
+    @torch.no_grad()
+    def _probabilities(self, series: list[Floats]) -> Floats:
+        parts = [np.empty((0, len(self.classes_)))]
+        for start in range(0, len(series), 128):
+            logits, lengths = self._logits(series[start : start + 128])
+            parts.append(
+                logits[torch.arange(len(logits)), lengths - 1].softmax(dim=1).cpu().numpy()
+            )
+        return np.concatenate(parts)
+
+    def predict_proba(self, series: Iterable[ArrayLike]) -> Floats:
+        return self._probabilities(self._queries(series))
+
+    @torch.no_grad()
+    def step(self, point: Floats, state: Any = None) -> tuple[Floats, Any]:
+        """Probabilities after one more (D,) step, and the state to pass with the next."""
+        steps = torch.as_tensor(point, dtype=torch.float32, device=self.network_.mean.device)[
+            None, None
+        ]
+        logits, state = self.network_(steps, state)
+        return logits[0, 0].softmax(dim=0).cpu().numpy(), state
+
+    def _predict(self, series: list[Floats]) -> Indices:
+        return np.asarray(self._probabilities(series).argmax(axis=1))
+
+    def _arrays(self) -> Arrays:
+        return to_arrays(self.network_)
+
+    def _restore(self, arrays: Arrays) -> None:
+        self._build()
+        from_arrays(self.network_, arrays)

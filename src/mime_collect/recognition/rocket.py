@@ -1,0 +1,85 @@
+"""MiniRocket (Dempster et al., 2021) from aeon, with a ridge classifier."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from aeon.transformations.collection.convolution_based import MiniRocket
+from sklearn.linear_model import RidgeClassifierCV
+
+from mime_collect.baxter.joints import Floats
+from mime_collect.dataset.alignment import Indices, resample
+from mime_collect.model_files import Arrays
+from mime_collect.progress import progress
+from mime_collect.recognition.classifier import SeriesClassifier
+
+_LENGTHS = (16, 256)
+_CHUNK = 512
+
+
+class RocketClassifier(SeriesClassifier):
+    """Series are stretched to the training set's median length, kept within 16 to 256 steps."""
+
+    method = "rocket"
+
+    def __init__(self, n_kernels: int = 5000, n_jobs: int = -1, random_state: int = 0) -> None:
+        self.n_kernels = n_kernels
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _stack(self, series: list[Floats]) -> Any:
+        return np.array([resample(one, self.length_).T for one in series], np.float32)
+
+    def _fit_kernels(self, stacked: Any) -> None:
+        self.kernels_ = MiniRocket(
+            self.n_kernels, n_jobs=self.n_jobs, random_state=self.random_state
+        ).fit(stacked)
+
+    def _features(self, series: list[Floats]) -> Any:
+        starts = progress(range(0, len(series), _CHUNK), "MiniRocket", unit="chunk")
+        return np.concatenate(
+            [self.kernels_.transform(self._stack(series[i : i + _CHUNK])) for i in starts]
+        )
+
+    def _fit(self, series: list[Floats], codes: Indices) -> None:
+        if len(self.classes_) < 2:
+            raise ValueError("MiniRocket needs at least two classes")
+        self.length_ = int(np.clip(np.median([len(one) for one in series]), *_LENGTHS))
+        self._fit_kernels(self._stack(series))
+        features = self._features(series)
+        scale = np.maximum(features.std(axis=0), 0.01)
+        ridge = RidgeClassifierCV(alphas=np.logspace(0, 4, 5)).fit(features / scale, codes)
+        self.weights_, self.bias_ = (
+            np.atleast_2d(ridge.coef_) / scale,
+            np.atleast_1d(ridge.intercept_),
+        )
+
+    def _predict(self, series: list[Floats]) -> Indices:
+        scores = self._features(series) @ self.weights_.T + self.bias_
+        return np.asarray(
+            scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > 0, np.intp
+        )
+
+    def _arrays(self) -> Arrays:
+        kernels = {f"kernels.{index}": part for index, part in enumerate(self.kernels_.parameters)}
+        return {
+            "length": np.array([self.length_]),
+            "weights": self.weights_,
+            "bias": self.bias_,
+            **kernels,
+        }
+
+    def _restore(self, arrays: Arrays) -> None:
+        self.length_, self.weights_, self.bias_ = (
+            int(arrays["length"][0]),
+            arrays["weights"],
+            arrays["bias"],
+        )
+        # aeon has no way to load a transform, so one is fitted on noise and given the saved kernels.
+        self._fit_kernels(
+            np.random.default_rng(0).random((2, self.n_features_in_, self.length_), np.float32)
+        )
+        self.kernels_.parameters = tuple(
+            arrays[f"kernels.{i}"].copy() for i in range(len(self.kernels_.parameters))
+        )

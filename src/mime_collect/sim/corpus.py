@@ -1,0 +1,74 @@
+"""Writes a whole simulated dataset straight to disk."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mime_collect.dataset.dataset import Dataset
+from mime_collect.dataset.reviewing import Reviewer
+from mime_collect.dataset.splits import next_split, robot_takes_needed
+from mime_collect.errors import MimeError
+from mime_collect.parallel import LOCAL, Workers
+from mime_collect.sim.scripted_demo import ScriptedTake
+from mime_collect.sim.task_scripts import SCRIPTS
+
+PARTICIPANTS = 20
+VIDEO_RATE_HZ = 10.0
+_REVIEWER = "sim-reviewer"
+
+
+class _Job(NamedTuple):
+    demo_id: str
+    task: str
+    scene_seed: int
+    split: str
+
+
+def simulate(
+    dataset: Dataset,
+    per_task: int,
+    seed: int = 0,
+    width: int | None = 320,
+    workers: Workers = LOCAL,
+) -> int:
+    """Add accepted demos of the paper's tasks, and return how many. No `width` means no video.
+
+    The same seed gives the same demos, so a run that was interrupted goes on where it stopped.
+    """
+    known = {demo.id: demo for demo in dataset.begun()}
+    if any(demo.headers and not demo.simulated for demo in known.values()):
+        raise MimeError(f"{dataset.path} holds real demos; simulate into another folder")
+    jobs = []
+    for number, task in enumerate(SCRIPTS):
+        counts = dataset.split_counts(task)
+        for index in range(per_task):
+            demo = known.get(demo_id := f"sim-{seed}-{index:05}-{task}")
+            if demo is None:
+                split = next_split(counts)
+                counts[split] += 1
+            if demo is None or not demo.history:
+                scene_seed = int(np.random.SeedSequence([seed, number, index]).generate_state(1)[0])
+                jobs.append(_Job(demo_id, task, scene_seed, demo.split if demo else split))
+    jobs.sort()
+    return sum(
+        1 for _ in workers.map(partial(_write_demo, dataset.path, width), jobs, "Simulating")
+    )
+
+
+def _write_demo(root: Path, width: int | None, job: _Job) -> None:
+    dataset, participant = Dataset(root), f"sim-{job.scene_seed % PARTICIPANTS + 1:02}"
+    # Made like a station's demo, so that it counts for nothing until all its takes are there.
+    dataset.begin_demo(
+        job.task, participant, station="simulation", demo_id=job.demo_id, split=job.split
+    )
+    names = []
+    for number in range(0 if width else 1, 1 + robot_takes_needed(job.split)):
+        take = ScriptedTake.of(job.task, participant, job.scene_seed, number)
+        names.append(f"{take.kind}-{max(number, 1)}")
+        take.builder(width, VIDEO_RATE_HZ).save(dataset.layout.take(job.demo_id, names[-1]))
+    dataset.keep_demo(job.demo_id, names)
+    Reviewer(dataset, _REVIEWER).accept(dataset[job.demo_id], "simulated")

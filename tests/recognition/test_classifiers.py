@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_score
+
+from mime_collect import MimeError
+from mime_collect.recognition import DtwClassifier, LstmClassifier, RocketClassifier
+from mime_collect.recognition.classifier import load_classifier
+from mime_collect.recognition.running_guess import RunningGuess
+from tests.support.takes import flip_byte
+
+CLASSIFIERS = [
+    DtwClassifier(),
+    LstmClassifier(hidden_size=24, max_epochs=12),
+    RocketClassifier(n_kernels=500),
+]
+
+
+def waves(seed, names=("slow", "quick", "ramp")):
+    rng = np.random.default_rng(seed)
+    shapes = {
+        "slow": lambda t: np.sin(3 * t),
+        "quick": lambda t: np.sin(14 * t),
+        "ramp": lambda t: -t,
+    }
+    labels = list(names) * 14
+    clean = [shapes[label](np.linspace(0, 1, rng.integers(20, 35))) for label in labels]
+    return [one[:, None] + rng.normal(0, 0.05, (len(one), 2)) for one in clean], labels
+
+
+@pytest.mark.parametrize("names", [("slow", "quick", "ramp"), ("slow", "ramp")])
+@pytest.mark.parametrize("classifier", CLASSIFIERS, ids=lambda c: c.method)
+def test_learns_unequal_series_and_is_saved_without_pickle(classifier, names, tmp_path):
+    fitted, (series, labels) = clone(classifier).fit(*waves(0, names)), waves(1, names)
+    assert fitted.score(series, labels) > 0.9
+    fitted.save(tmp_path / "model")
+    loaded = load_classifier(tmp_path / "model")
+    assert sorted(path.name for path in (tmp_path / "model").iterdir()) == [
+        "model.json",
+        "weights.safetensors",
+    ]
+    assert (loaded.get_params(), loaded.predict(series).tolist()) == (
+        fitted.get_params(),
+        fitted.predict(series).tolist(),
+    )
+    with pytest.raises(MimeError, match="exists already"):
+        fitted.save(tmp_path / "model")
+    flip_byte(tmp_path / "model/weights.safetensors", 900)
+    with pytest.raises(MimeError, match="damaged"):
+        load_classifier(tmp_path / "model")
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS, ids=lambda c: c.method)
+def test_bad_input_is_named(classifier):
+    good = np.ones((5, 2))
+    with pytest.raises(NotFittedError):
+        clone(classifier).predict([good])
+    for series, labels, cause in [
+        ([good, good * np.nan], "ab", "series 1 holds NaN"),
+        ([good, np.ones((5, 3))], "ab", "series 1 has the shape"),
+        ([good, good[:0]], "ab", "series 1 has the shape"),
+        ([good], "ab", "one label a series"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            clone(classifier).fit(series, list(labels))
+
+
+def test_scikit_learns_tools_accept_them():
+    assert cross_val_score(DtwClassifier(), *waves(0), cv=3).min() == 1
+
+
+def test_the_lstm_is_seeded_ignores_padding_and_runs_step_by_step():
+    first, second = (
+        clone(CLASSIFIERS[1]).set_params(max_epochs=2).fit(*waves(0)) for _ in range(2)
+    )
+    series = waves(1)[0]
+    together = first.predict_proba(series)
+    assert np.array_equal(together, second.predict_proba(series))
+    assert np.allclose(together, [first.predict_proba([one])[0] for one in series], atol=1e-5)
+    guess = RunningGuess(first)
+    for origin in (500.0, 100.0):  # as when a bag loops
+        heard = [
+            guess.hear(origin + i / 100, point)
+            for i, point in enumerate(np.repeat(series[0], 10, axis=0))
+        ]
+        assert [*filter(None, heard)][-1][1] == pytest.approx(together[0].max(), abs=1e-5)

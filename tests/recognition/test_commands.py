@@ -1,0 +1,126 @@
+import json
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from mime_collect import Dataset
+from mime_collect.baxter import topics
+from mime_collect.dataset.reviewing import Reviewer
+from mime_collect.recognition.experiment import Corpus, train
+from mime_collect.ros import names
+from tests.support.messages import joint_state, write_bag
+from tests.support.ros import eventually
+from tests.support.takes import add_demo, mime
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    mime("simulate", folder, "--per-task", 10, "--no-video")
+    return Dataset(folder)
+
+
+def test_the_corpus_is_an_ordinary_dataset_that_its_seed_decides(corpus, dataset):
+    assert Counter((demo.split, len(demo.robot)) for demo in corpus.usable()) == {
+        ("train", 1): 160,
+        ("val", 1): 20,
+        ("test", 2): 20,
+    }
+    assert "added 0" in mime("simulate", corpus.path, "--per-task", 10, "--no-video").stdout
+    mime("simulate", dataset.path, "--per-task", 1, "--no-video", "--jobs", 1)
+    assert all(
+        np.array_equal(demo.robot[0].joints, corpus[demo.id].robot[0].joints) for demo in dataset
+    )
+    add_demo(dataset)
+    assert "real demos" in mime("simulate", dataset.path, "--per-task", 2, ok=False).stderr
+
+
+def test_from_a_dataset_to_the_table_and_the_pictures(corpus, tmp_path):
+    table = mime(
+        "recognize",
+        "evaluate",
+        corpus.path,
+        "-o",
+        tmp_path / "out",
+        "--method",
+        "dtw",
+        "--method",
+        "rocket",
+    ).stdout
+    results = json.loads((tmp_path / "out/results.json").read_text())
+    assert "simulated" in table
+    assert results["demos"] == {"train": 160, "val": 20, "test": 20}
+    assert results["methods"]["rocket"]["accuracy"] > 0.6
+    assert np.sum(results["methods"]["dtw"]["confusion"]) == 20
+    assert {path.name for path in (tmp_path / "out").glob("*.png")} == {
+        "confusion-dtw.png",
+        "confusion-rocket.png",
+        "accuracy-by-data.png",
+    }
+
+
+def test_train_and_predict(corpus, dataset, tmp_path):
+    mime("recognize", "train", corpus.path, "-o", tmp_path / "model", "--method", "dtw")
+    (row,) = json.loads(
+        mime("recognize", "predict", tmp_path / "model", corpus.path, corpus[0].id, "--json").stdout
+    )
+    assert row["predicted"] == row["label"] == corpus[0].task
+    assert (
+        "no accepted demo"
+        in mime("recognize", "train", dataset.path, "-o", tmp_path / "none", ok=False).stderr
+    )
+
+
+def test_a_wrong_label_is_found_without_the_take_vouching_for_itself(corpus, tmp_path):
+    dataset = Dataset(shutil.copytree(corpus.path, tmp_path / "copy"))
+    wrong = [dataset.select(task=task)[0] for task in ("open-bottle", "pass")]
+    for demo in wrong:
+        Reviewer(dataset, "Bo").relabel(demo, "poke")
+
+    def flagged():
+        return {
+            f["demo"]
+            for f in json.loads(mime("check", dataset.path, "--json").stdout)
+            if f["check"] == "wrong-task"
+        }
+
+    assert {demo.id for demo in wrong} <= (before := flagged())
+    assert len(before) <= 6
+    Reviewer(dataset, "Bo").relabel(dataset[wrong[0].id], "open-bottle")
+    assert wrong[0].id not in flagged()
+
+
+def test_the_node_answers_during_a_bag_replay(corpus, ros):
+    examples, demo = Corpus(corpus), corpus[0]
+    train(examples, "dtw").save(ros.folder / "dtw")
+    train(examples, "lstm", 0.2).save(ros.folder / "lstm")
+    take = demo.robot[0]
+    bag = write_bag(
+        ros.folder / "a.bag",
+        [(topics.JOINT_STATES, joint_state(t, q), t) for t, q in zip(take.times, take.joints)],
+    )
+    ros.launch("recognition.launch", dataset=corpus.path, model="dtw", live_model="lstm")
+    eventually(
+        lambda: "/mime_recognition" in ros.nodes() and names.LIVE_GUESS in ros.published(), 90
+    )
+    ros.start("rosbag", "play", "--quiet", "--loop", bag)
+    ros.start(
+        "rostopic",
+        "pub",
+        "-r2",
+        names.TAKE_SAVED,
+        "mime_collect/TakeSaved",
+        f"{{demo: {demo.id}, take: robot-1}}",
+    )
+    assert "probability: 0." in ros.finish(ros.start("rostopic", "echo", "-n1", names.LIVE_GUESS))
+    assert f'task: "{demo.task}"' in ros.finish(
+        ros.start("rostopic", "echo", "-n1", names.TAKE_GUESS)
+    )
+    assert f'task: "{demo.task}"' in ros.finish(
+        ros.start("rosservice", "call", names.RECOGNIZE, demo.id, "robot-1")
+    )
+    assert "has no demo" in ros.finish(
+        ros.start("rosservice", "call", names.RECOGNIZE, "absent", "robot-1")
+    )
