@@ -1,17 +1,18 @@
 cmake_minimum_required(VERSION 3.10)
 project(mime_collect LANGUAGES C CXX)
 
-find_package(catkin REQUIRED COMPONENTS message_generation std_msgs)
+find_package(catkin REQUIRED COMPONENTS message_generation std_msgs trajectory_msgs)
 catkin_python_setup()
 
 add_message_files(FILES RecorderStatus.msg StationState.msg TakeSaved.msg TaskGuess.msg)
-add_service_files(FILES RecognizeTake.srv StartTake.srv StopTake.srv)
-generate_messages(DEPENDENCIES std_msgs)
-catkin_package(CATKIN_DEPENDS message_runtime std_msgs)
+add_service_files(FILES PredictTrajectory.srv RecognizeTake.srv StartTake.srv StopTake.srv)
+generate_messages(DEPENDENCIES std_msgs trajectory_msgs)
+catkin_package(CATKIN_DEPENDS message_runtime std_msgs trajectory_msgs)
 
 catkin_install_python(
   PROGRAMS
     scripts/nodes/camera_drivers
+    scripts/nodes/cloning
     scripts/nodes/preflight
     scripts/nodes/realsense
     scripts/nodes/recognition

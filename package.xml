@@ -10,6 +10,7 @@
   <buildtool_depend>python3-setuptools</buildtool_depend>
   <build_depend>message_generation</build_depend>
   <depend>std_msgs</depend>
+  <depend>trajectory_msgs</depend>
 
   <!-- The Python libraries in pyproject.toml come from pip: rosdep's are too old or absent. -->
   <exec_depend>cv_bridge</exec_depend>

@@ -4,6 +4,7 @@
   <arg name="participants" default="sim-expert" doc="sim-expert, sim-novice (who takes the lessons), or both."/>
   <arg name="quit" default="false" doc="End the launch when the script is done."/>
   <arg name="window" default="$(eval optenv('DISPLAY') + optenv('WAYLAND_DISPLAY') != '')" doc="Show the screen and the buttons."/>
+  <arg name="station" default="true" doc="false leaves the robot and its buttons to `mime clone play`."/>
   <arg name="record_bag" default="" doc="Also write the session to this bag, for replay.launch."/>
 
   <!-- Runs while this file is read: it refuses a real Baxter before any parameter is set or node evicted. -->
@@ -16,7 +17,7 @@
     <param name="quit" value="$(arg quit)" type="bool"/>
   </node>
   <node pkg="mime_collect" type="sim_window" name="mime_sim_window" output="screen" if="$(arg window)"/>
-  <include file="$(dirname)/include/station.launch">
+  <include file="$(dirname)/include/station.launch" if="$(arg station)">
     <arg name="driver" value="topics"/>
     <arg name="record_bag" value="$(arg record_bag)"/>
   </include>

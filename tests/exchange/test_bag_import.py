@@ -3,12 +3,20 @@ import json
 import numpy as np
 import pytest
 import rosbag
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mime_collect import Dataset
 from mime_collect.capture.rig import Rig
-from mime_collect.exchange.bag_import import import_bag
-from tests.support.messages import RIG, RIG_TEXT, image, session, write_bag
+from mime_collect.exchange.importing import import_sources
+from tests.support.messages import RIG, RIG_TEXT, at, image, session, write_bag
 from tests.support.takes import depth_map, flip_byte, mime, picture, psnr, swing
+
+
+def import_bag(path, dataset, rig, task, participant):
+    (result,) = import_sources([path], dataset, rig, task, participant)
+    assert not result.error
+    return dataset[result.demo_id]
 
 
 @pytest.mark.parametrize("compression", ["none", "bz2", "lz4"])
@@ -110,3 +118,41 @@ def test_a_real_baxter_bag_of_endpoints(real_data, dataset):
     sent = [message.pose.position.x for _, message, _ in rosbag.Bag(str(path)).read_messages()]
     assert take.streams["right_endpoint"].values[:, 0].tolist() == sent
     assert np.isfinite(take.endpoints[:, 1]).all()
+
+
+@pytest.mark.parametrize("compression", ["none", "bz2", "lz4"])
+@pytest.mark.parametrize("how", ["never closed", "cut short"])
+def test_an_unfinished_bag_gives_what_it_holds_as_interrupted(tmp_path, dataset, compression, how):
+    if compression == "lz4":
+        pytest.importorskip("roslz4")
+    path, active = tmp_path / "a.bag", tmp_path / "a.bag.active"
+    with rosbag.Bag(str(path), "w", compression, chunk_threshold=100_000) as bag:
+        for topic, message, arrival in session():
+            bag.write(topic, message, at(arrival))
+        active.write_bytes(path.read_bytes())
+    if how == "cut short":
+        active.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5])
+    take = import_bag(active, dataset, RIG, "pour", "ana").robot[0]
+    raw = take.streams["head/depth"]
+    assert take.interruption == "its bag was never closed"
+    assert len(raw) >= 18
+    assert all(np.array_equal(raw[i], depth_map(i)) for i in range(len(raw)))
+
+
+@given(
+    st.lists(st.tuples(st.floats(0, 1), st.binary(min_size=1, max_size=4)), min_size=1, max_size=4),
+    st.booleans(),
+)
+def test_a_mangled_bag_is_read_or_refused(tmp_path_factory, edits, unfinished):
+    path = write_bag(
+        tmp_path_factory.mktemp("fuzz") / "a.bag",
+        [e for e in session(0.1) if e[0] == "/robot/joint_states"],
+    )
+    content = bytearray(path.read_bytes()[: 11000 if unfinished else None])
+    for place, junk in edits:
+        start = 4117 + int(place * (len(content) - 4121))
+        content[start : start + len(junk)] = junk
+    path.write_bytes(content)
+    dataset = Dataset.create(path.parent / "data")
+    (result,) = import_sources([path], dataset, RIG)
+    assert len(dataset) == (not result.error)

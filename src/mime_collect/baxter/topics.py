@@ -1,5 +1,7 @@
 """Baxter's topic names (SDK 1.2.0). `{}` stands for a side, a navigator or an input's name."""
 
+import re
+
 from mime_collect.baxter.joints import SIDES
 
 NAVIGATORS = ("left", "right", "torso_left", "torso_right")
@@ -45,3 +47,12 @@ REPORTS = (
     *(DIGITAL_IO_STATE.format(f"{side}_{name}") for side in SIDES for name in CUFF_INPUTS),
 )
 """What the robot reports and the station reads. None of it commands anything."""
+
+
+def is_command(topic: str) -> bool:
+    """Whether a robot would act on messages on this topic."""
+    return bool(
+        re.match(
+            r"/robot/(.*/)?(\w*command\w*|set_\w+|suppress_\w+|xdisplay|\w+_publish_rate)$", topic
+        )
+    )

@@ -13,8 +13,8 @@ import PIL.Image
 from mime_collect.capture.rig import CameraSpec
 from mime_collect.capture.wire import UnreadableError
 from mime_collect.dataset.codecs import Image
+from mime_collect.dataset.sample import MAX_SIDE_PIXELS, size_problem
 
-MAX_SIDE_PIXELS = 4096
 _DEPTH_HEADER = struct.Struct("<iff")
 _DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 # OpenCV names a Bayer pattern by its second row, ROS by its first.
@@ -152,7 +152,5 @@ def _unpack(message: Any, element: str, channels: int) -> Image:
 
 
 def _check_size(width: int, height: int) -> None:
-    if not (0 < width <= MAX_SIDE_PIXELS and 0 < height <= MAX_SIDE_PIXELS):
-        raise UnreadableError(
-            f"a {width}x{height} image is outside the limit of 1 to {MAX_SIDE_PIXELS} pixels a side"
-        )
+    if problem := size_problem(width, height):
+        raise UnreadableError(problem)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mime_collect.cli import collecting, datasets, exchange, recognizing, reviewing  # noqa: F401  (they add their commands)
+from mime_collect.cli import cloning, collecting, datasets, exchange, recognizing, reviewing  # noqa: F401  (they add their commands)
 from mime_collect.cli.app import app
 from mime_collect.errors import MimeError
 
@@ -22,6 +22,7 @@ _EXTRAS = {
     ),
 }
 _CURES = {
+    "mime_collect.msg": "build this package in a catkin workspace, or run it through scripts/run",
     **dict.fromkeys(("rospy", "rosgraph", "genpy", "std_msgs", "sensor_msgs", "cv_bridge"), _ROS),
     **{
         package: f'run `pip install ".[{extra}]"` in the project\'s folder'
@@ -42,7 +43,8 @@ def run(command: typer.Typer, name: str) -> None:
     except MimeError as error:
         sys.exit(f"mime: {error}")
     except ModuleNotFoundError as error:
-        package = str(error.name).split(".")[0]
+        name = str(error.name)
+        package = name if name in _CURES else name.split(".")[0]
         if package not in _CURES:
             raise
         sys.exit(f"mime: this command needs {package}; {_CURES[package]}")

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Iterable, Iterator
 
 from mime_collect.dataset.decisions import STATUSES
 from mime_collect.dataset.demo import Demo
@@ -19,7 +19,7 @@ from mime_collect.dataset.layout import (
     check_version,
 )
 from mime_collect.dataset.names import UNKNOWN, clean_name, person_key
-from mime_collect.dataset.records import new_id, now_iso, read_record, write_record
+from mime_collect.dataset.records import Record, new_id, now_iso, read_record, write_record
 from mime_collect.dataset.splits import SHARES, next_split
 from mime_collect.errors import MimeError, unknown
 
@@ -149,7 +149,7 @@ class Dataset:
             if demo.task == task and not demo.replaces and not demo.interrupted
         )
 
-    def begin_demo(
+    def demo_record(
         self,
         task: str,
         participant: str,
@@ -159,11 +159,11 @@ class Dataset:
         source: str | None = None,
         demo_id: str | None = None,
         split: str | None = None,
-    ) -> Demo:
-        """Make a demo that has no takes yet. One from a `station` is unfinished until kept."""
-        task, demo_id = self.task_slug(task), demo_id or new_id()
-        record = {
-            "id": demo_id,
+    ) -> Record:
+        """What a new demo's demo.json holds. One from a `station` is unfinished until it is kept."""
+        task = self.task_slug(task)
+        return {
+            "id": demo_id or new_id(),
             "task": task,
             "participant": clean_name(participant),
             "split": replaces.split if replaces else split or next_split(self.split_counts(task)),
@@ -172,8 +172,12 @@ class Dataset:
             "station": station,
             "source": source,
         }
-        write_record(self.layout.demo(demo_id) / DEMO_RECORD, record)
-        return Demo(self.layout.demos, demo_id, {DEMO_RECORD: record})
+
+    def begin_demo(self, task: str, participant: str, **details: Any) -> Demo:
+        """Make a demo that has no takes yet. `details` are those of `demo_record`."""
+        record = self.demo_record(task, participant, **details)
+        write_record(self.layout.demo(record["id"]) / DEMO_RECORD, record)
+        return Demo(self.layout.demos, record["id"], {DEMO_RECORD: record})
 
     def keep_demo(self, demo_id: str, takes: list[str]) -> None:
         """Finish a demo made at the station."""

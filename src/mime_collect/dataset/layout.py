@@ -42,12 +42,18 @@ class Layout:
         self.roster = root / "roster"
         self.trash = root / "trash"
         self.practice = root / "practice"
+        self.withdrawn = root / "withdrawn"
+        self.staging = root / "staging"
         self.cache = root / "cache"
+        self.training = self.cache / "training"
 
     def demo(self, demo_id: str) -> Path:
         if not _DEMO_ID.fullmatch(demo_id):
             raise MimeError(f"{demo_id!r} is not a demo id; `mime list` shows them")
         return self.demos / demo_id
+
+    def demo_cache(self, demo_id: str) -> Path:
+        return self.cache / "demos" / self.demo(demo_id).name
 
     def take(self, demo_id: str, take: str) -> Path:
         return self.demo(demo_id) / (take + TAKE_SUFFIX)

@@ -5,6 +5,7 @@ import unicodedata
 from mime_collect.errors import MimeError
 
 UNKNOWN = "unknown"
+PUBLISHED_SOURCE = "MIME dataset"
 MAX_NAME_LENGTH = 80
 
 

@@ -73,6 +73,15 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def file_checksum(path: Path, start: int = 0) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        file.seek(start)
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
 def now_iso() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="microseconds")
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mime_collect.dataset.records import Record
 
 MAX_TAKE_S = 3600
+MAX_SIDE_PIXELS = 4096
 STATE_JOINTS = (*JOINT_NAMES, "head_pan")
 INFO_COLUMNS = (
     "width",
@@ -47,3 +48,13 @@ class Sample(NamedTuple):
 def table_description(stream: str) -> Record:
     """How a stream of numbers describes itself in a take."""
     return {"kind": "table", "columns": ROBOT_COLUMNS.get(stream, INFO_COLUMNS)}
+
+
+def size_problem(width: int, height: int) -> str:
+    """Why an image of this size cannot be taken; empty if it can."""
+    fits = 0 < width <= MAX_SIDE_PIXELS and 0 < height <= MAX_SIDE_PIXELS
+    return (
+        ""
+        if fits
+        else f"a {width}x{height} image is outside the limit of 1 to {MAX_SIDE_PIXELS} pixels a side"
+    )

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from mime_collect.dataset.take import Take
 
 LATE_DELIVERY_S = 0.25
+# Where the latest reads of colour streams ended, so that the next frame costs one decode.
+_CURSORS: dict[object, _VideoCursor] = {}
+_KEPT_CURSORS = 16
 
 
 @contextmanager
@@ -69,10 +72,6 @@ class Stream:
         self.kind: str = self.description["kind"]
         self.columns: list[str] = self.description.get("columns", [])
         self._take = take
-        self._cursors: dict[int, _VideoCursor] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_cursors": {}}
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -88,16 +87,19 @@ class Stream:
         if self.kind == "depth":
             (packet,) = self.packets(index, index + 1)
             return codecs.decode_depth(self.messages["codec"][index], packet, width, height)
-        reader = os.getpid()  # and while one thread has the cursor, another gets a new one
-        cursor = self._cursors.pop(reader, None) or _VideoCursor(codecs.ColorDecoder(width, height))
+        # While one thread has the cursor, another gets a new one.
+        reader = (os.getpid(), self._take.path, self.name, self._take.header.get("sha256"))
+        cursor = _CURSORS.pop(reader, None) or _VideoCursor(codecs.ColorDecoder(width, height))
         first = self.keyframe_before(index)
         if first <= cursor.index <= index:
             first = cursor.index + 1
         for packet in self.packets(first, index + 1):
             cursor.decoder.feed(packet)
-        cursor.index = index
-        self._cursors[reader] = cursor
-        return cursor.decoder.image()
+        cursor.index, image = index, cursor.decoder.image()
+        _CURSORS[reader] = cursor
+        for stale in list(_CURSORS)[:-_KEPT_CURSORS]:
+            _CURSORS.pop(stale, None)
+        return image
 
     def __iter__(self) -> Iterator[Image]:
         return (self[index] for index in range(len(self)))
@@ -150,10 +152,14 @@ class Stream:
         return clocks.Stamps(self.stamps_ns, self.arrivals_ns)
 
     @cached_property
+    def times_ns(self) -> Nanos:
+        """When each message was measured, on the recorder's clock."""
+        return clocks.corrected_ns(self.stamps, self._take.clock_offset_ns(self.name))
+
+    @cached_property
     def seconds(self) -> Floats:
-        """When each message was measured, counted from the start of recording."""
-        times_ns = clocks.corrected_ns(self.stamps, self._take.clock_offset_ns(self.name))
-        seconds: Floats = (times_ns - self._take.description["start_ns"]) / 1e9
+        """`times_ns`, counted from the start of recording."""
+        seconds: Floats = (self.times_ns - self._take.description["start_ns"]) / 1e9
         return seconds
 
     @cached_property

@@ -12,6 +12,7 @@ from mime_collect.baxter.joints import JOINT_NAMES, SIDES, Floats
 from mime_collect.dataset import alignment, clocks
 from mime_collect.dataset.alignment import Mask
 from mime_collect.dataset.camera import Camera, Frames
+from mime_collect.dataset.clocks import Nanos
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.sample import ROBOT_COLUMNS, STATE_JOINTS
 from mime_collect.dataset.stream import Stream, reading
@@ -141,6 +142,18 @@ class Take:
         return ticks - float(ticks[0])
 
     @property
+    def ticks_ns(self) -> Nanos:
+        """(N,) the ticks on the recorder's clock."""
+        return np.asarray(
+            self.description["start_ns"] + np.rint(self._ticks[0] * 1e9).astype(np.int64)
+        )
+
+    @property
+    def nominal_times(self) -> bool:
+        """Whether the source had no stamps, so that each stream is merely spread over the take."""
+        return bool(self.description.get("nominal_times"))
+
+    @property
     def origin_s(self) -> float:
         """Subtract this from `Stream.seconds` to get seconds of the untrimmed take."""
         return self._ticks[2]
@@ -164,6 +177,19 @@ class Take:
                     [np.interp(seconds, times[k], column[k]) for k, column in columns]
                 )
         raise MimeError(f"{self.path} lacks joint angles")
+
+    def state(self, with_grippers: bool) -> Floats:
+        """(N, 14) joints, or (N, 16) with the grippers, with every gap bridged."""
+        columns = [self.joints_at(self.times)]
+        for side, held in zip(SIDES, self.grippers.T) if with_grippers else ():
+            stream = self.streams[f"{side}_gripper"]
+            columns.append(np.where(np.isnan(held), stream.values[stream.order[0], 0], held))
+        return np.column_stack(columns)
+
+    def release_tables(self) -> None:
+        """Free the robot's samples, for a caller that keeps thousands of takes for their frames."""
+        for name in (name for name in self.streams if name in ROBOT_COLUMNS):
+            self.streams[name] = Stream(self, name)
 
     @cached_property
     def cameras(self) -> dict[str, Camera]:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from pathlib import Path
 
 from mime_collect.dataset.layout import check_version
-from mime_collect.dataset.records import Record, seal, unseal
+from mime_collect.dataset.records import Record, file_checksum, seal, unseal
 from mime_collect.errors import DamagedError
 
 HEADER_BYTES = 4096  # HDF5's "user block", which HDF5 readers skip
@@ -21,7 +20,9 @@ def read_header(path: str | Path) -> Record:
 
 
 def write_header(path: Path, summary: Record) -> None:
-    block = seal({**summary, "bytes": path.stat().st_size, "sha256": _body_checksum(path)})
+    block = seal(
+        {**summary, "bytes": path.stat().st_size, "sha256": file_checksum(path, HEADER_BYTES)}
+    )
     assert len(block) <= HEADER_BYTES
     with path.open("r+b") as file:
         file.write(block)
@@ -29,14 +30,5 @@ def write_header(path: Path, summary: Record) -> None:
 
 def verify_take(path: Path) -> None:
     """Raise `DamagedError` unless every byte is as written."""
-    if read_header(path)["sha256"] != _body_checksum(path):
+    if read_header(path)["sha256"] != file_checksum(path, HEADER_BYTES):
         raise DamagedError(f"{path} is damaged: its checksum does not match")
-
-
-def _body_checksum(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
-        file.seek(HEADER_BYTES)
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+import re
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Collection, Iterator, NamedTuple
@@ -9,6 +12,9 @@ from typing import Any, Collection, Iterator, NamedTuple
 from rosbags.rosbag1 import Reader
 
 from mime_collect.errors import MimeError
+from mime_collect.exchange import bag_salvage
+
+ABOUT_TOPIC = "/mime/take"
 
 
 class BagMessage(NamedTuple):
@@ -31,6 +37,8 @@ class _Reader(Reader):
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except MimeError:
+        raise
     except Exception as error:  # rosbags lets its decompressors' errors and its asserts through
         raise MimeError(
             f"{path} is not a readable ROS 1 bag: {str(error) or 'it is damaged'}"
@@ -41,32 +49,64 @@ def _absolute(topic: str) -> str:
     return "/" + topic.lstrip("/")
 
 
+def plain_topic(topic: str) -> str:
+    """An image topic without its transport."""
+    return re.sub(r"/compressed(Depth)?$", "", topic)
+
+
 class Bag:
-    """Topics are absolute, however they were recorded."""
+    """Topics are absolute, however they were recorded. One with no index gives what is whole in it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with self._open() as reader:
-            connections = [connection for connection in reader.connections if connection.msgcount]
-            self.duration_s: float = reader.duration / 1e9 if connections else 0.0
-        self.types = {_absolute(connection.topic): connection.msgtype for connection in connections}
-        self._counts = [(_absolute(c.topic), c.msgcount) for c in connections]
+        self.types: dict[str, str] = {}
+        self.duration_s = 0.0
+        self._counts: Counter[str] = Counter()
+        with _reading(path):
+            self.unfinished = bag_salvage.is_unfinished(path)
+            (self._survey_unfinished if self.unfinished else self._survey)()
+            if self.unfinished and not self.types:
+                raise ValueError("it ends before its first message")
+            self.about = self._read_about()
 
-    @contextmanager
-    def _open(self) -> Iterator[Reader]:
-        with _reading(self.path), _Reader(self.path) as reader:
-            yield reader
+    def _survey(self) -> None:
+        with _Reader(self.path) as reader:
+            for connection in (
+                connection for connection in reader.connections if connection.msgcount
+            ):
+                self.types[_absolute(connection.topic)] = connection.msgtype
+                self._counts[_absolute(connection.topic)] += connection.msgcount
+                self.duration_s = reader.duration / 1e9
+
+    def _survey_unfinished(self) -> None:
+        first_ns = None
+        for topic, message_type, _, _, arrival_ns in bag_salvage.salvage(self.path):
+            self.types[_absolute(topic)] = message_type
+            self._counts[_absolute(topic)] += 1
+            first_ns = arrival_ns if first_ns is None else first_ns
+            self.duration_s = max(self.duration_s, (arrival_ns - first_ns) / 1e9)
+
+    def _read_about(self) -> dict[str, Any]:
+        """What a bag from `mime export` says of itself."""
+        for message in self.messages([ABOUT_TOPIC]) if ABOUT_TOPIC in self.types else ():
+            return dict(json.loads(message.raw[4:]))
+        return {}
 
     def count(self, topics: Collection[str]) -> int:
-        return sum(count for topic, count in self._counts if topic in topics)
+        return sum(self._counts[topic] for topic in topics)
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
-        with self._open() as reader:
+        with _reading(self.path):
+            for topic, *rest in (
+                bag_salvage.salvage(self.path) if self.unfinished else self._indexed(topics)
+            ):
+                if _absolute(topic) in topics:
+                    yield BagMessage._make((_absolute(topic), *rest))
+
+    def _indexed(self, topics: Collection[str]) -> Iterator[tuple[str, str, str, bytes, int]]:
+        with _Reader(self.path) as reader:
             wanted = [c for c in reader.connections if _absolute(c.topic) in topics]
-            # Older rosbags give the definition as text, newer ones wrap it.
-            senders = {
-                c.id: (_absolute(c.topic), c.msgtype, str(getattr(c.msgdef, "data", c.msgdef)))
-                for c in wanted
-            }
             for connection, arrival_ns, raw in reader.messages(wanted) if wanted else ():
-                yield BagMessage(*senders[connection.id], raw, arrival_ns)
+                # Older rosbags give the definition as text, newer ones wrap it.
+                definition = str(getattr(connection.msgdef, "data", connection.msgdef))
+                yield connection.topic, connection.msgtype, definition, raw, arrival_ns

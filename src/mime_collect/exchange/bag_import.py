@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import logging
-from pathlib import Path
+
+from pydantic import ValidationError
 
 from mime_collect.baxter.topics import DISPLAY
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import DEFAULT_RIG, Rig, load_rig, shipped_rigs
-from mime_collect.dataset import trash
-from mime_collect.dataset.dataset import Dataset
-from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.layout import Layout
 from mime_collect.dataset.sample import MAX_TAKE_S
 from mime_collect.errors import MimeError
-from mime_collect.exchange.bag_file import Bag
+from mime_collect.exchange.bag_file import Bag, plain_topic
 from mime_collect.progress import progress
-from mime_collect.quality.checking import check_demos
 
 _log = logging.getLogger(__name__)
+_UNFINISHED = "its bag was never closed"
 _TRANSPORTS = ("", "/compressedDepth", "/compressed")
 
 
@@ -34,7 +33,8 @@ def fit_rig(rig: Rig | None, types: dict[str, str]) -> Rig:
         return best.model_copy(update={"cameras": cameras})
 
     def present(topic: str | None) -> str | None:
-        return topic and next((topic + end for end in _TRANSPORTS if topic + end in types), topic)
+        forms = (topic, *(plain_topic(topic or "") + end for end in _TRANSPORTS))
+        return topic and next((form for form in forms if form in types), topic)
 
     cameras = {
         name: spec.model_copy(update={"color": present(spec.color), "depth": present(spec.depth)})
@@ -46,7 +46,12 @@ def fit_rig(rig: Rig | None, types: dict[str, str]) -> Rig:
 def rig_for_bag(bag: Bag, given: Rig | None) -> Rig:
     """The rig to read a bag with. Raises if that would record nothing, or leave out all its video."""
     path, types = bag.path, bag.types
-    rig = fit_rig(given, types)
+    try:
+        rig = fit_rig(
+            given or (Rig.model_validate(bag.about["rig"]) if "rig" in bag.about else None), types
+        )
+    except ValidationError:
+        raise MimeError(f"{path} describes its rig wrongly; pass a --rig") from None
     wanted = [source for source in rig.sources() if source.kind != "info"]
     images = {topic for topic, kind in types.items() if kind.endswith("Image") and topic != DISPLAY}
     unread_video = given is None and images and not rig.cameras
@@ -66,29 +71,24 @@ def rig_for_bag(bag: Bag, given: Rig | None) -> Rig:
     return rig
 
 
-def import_bag(path: Path, dataset: Dataset, rig: Rig | None, task: str, participant: str) -> Demo:
-    """Add the bag as a demo. If that fails, the dataset is as it was."""
-    bag = Bag(path)
-    recorder = Recorder(rig_for_bag(bag, rig))
+def record_bag(bag: Bag, rig: Rig, layout: Layout, demo_id: str) -> None:
+    """Store the bag as the demo's robot take. A bag that was never closed gives an interrupted one."""
     if bag.duration_s > MAX_TAKE_S:
         raise MimeError(
-            f"{path} spans {bag.duration_s / 60:.0f} minutes, over a take's limit of "
+            f"{bag.path} spans {bag.duration_s / 60:.0f} minutes, over a take's limit of "
             f"{MAX_TAKE_S // 60}; cut it with `rosbag filter`"
         )
-    demo = dataset.begin_demo(task, participant, source=path.name)
+    recorder = Recorder(rig)
     try:
-        recorder.start(dataset.layout, demo.id)
+        recorder.start(layout, demo_id)
         _play(bag, recorder)
-        stopped = recorder.stop()
+        stopped = recorder.stop(_UNFINISHED if bag.unfinished else "")
         stopped.stored.result()
-        if stopped.interruption:
-            trash.discard_demo(dataset.layout, demo.id)
-            raise MimeError(f"{path.name}: {stopped.interruption}")
+        if stopped.interruption not in ("", _UNFINISHED):
+            raise MimeError(f"{bag.path.name}: {stopped.interruption}")
     finally:
         recorder.abandon()
         recorder.close()
-        trash.drop_if_empty(dataset.layout, demo.id)
-    return check_demos(dataset, [dataset[demo.id]])[0]
 
 
 def _play(bag: Bag, recorder: Recorder) -> None:

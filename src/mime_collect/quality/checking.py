@@ -19,13 +19,8 @@ from mime_collect.quality import arms, pictures, scene, timing
 from mime_collect.quality.finding import SERIOUS, Finding
 
 CHECKS_VERSION = 1  # stored findings of another version are made again
-_CAMERA_CHECKS = (
-    timing.dropped_frames,
-    timing.frozen_camera,
-    timing.skew,
-    pictures.dark_or_blurred,
-    pictures.missing_depth,
-)
+_TIMING_CHECKS = (timing.dropped_frames, timing.frozen_camera, timing.skew)
+_PICTURE_CHECKS = (pictures.dark_or_blurred, pictures.missing_depth)
 _ARM_CHECKS = (
     arms.joint_gap,
     arms.joint_jump,
@@ -54,7 +49,11 @@ def check_take(take: Take, human: Take | None = None, earlier: Take | None = Non
     if take.interrupted:
         message = f"The take was interrupted: {take.interruption}"
         return [Finding("interrupted", SERIOUS, "", 0, take.duration_s, message, take=take.name)]
-    checks = (*_CAMERA_CHECKS, *(_ARM_CHECKS if take.kind == "robot" else ()))
+    checks = (
+        *_PICTURE_CHECKS,
+        *(() if take.nominal_times else _TIMING_CHECKS),
+        *(_ARM_CHECKS if take.kind == "robot" else ()),
+    )
     found = [finding for check in checks for finding in check(take)]
     try:
         found += scene.scene_and_camera(take, human, earlier)

@@ -84,6 +84,8 @@ def node_dataset() -> Dataset:
 
 def node_rig() -> Rig:
     file, bag = setting("rig", ""), setting("bag", "")
+    if file and path_setting("rig").is_file():
+        file = str(path_setting("rig"))
     if not bag:
         return load_rig(file or DEFAULT_RIG)
     from mime_collect.exchange.bag_import import fit_rig

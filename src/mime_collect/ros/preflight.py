@@ -64,6 +64,8 @@ def _check_bag(path: Path, rig: str) -> None:
     from mime_collect.exchange.bag_import import rig_for_bag
 
     bag = Bag(path)
+    if bag.unfinished:
+        raise MimeError(f"{path} was never closed; run `rosbag reindex` on it first")
     rig_for_bag(bag, load_rig(rig) if rig else None)
     if not any(topics.NAVIGATOR_STATE.format(name) in bag.types for name in topics.NAVIGATORS):
         raise MimeError(f"{path} has no button presses, so it is no session; use `mime import`")

@@ -63,7 +63,7 @@ class Actor:
             self._seed += 1
             if screen.key != "restore":
                 self._scene_seed = self._seed
-            script = choreograph(screen.task, self._scene_seed, self._seed)
+            script = choreograph(screen.task, self._scene_seed, self._scene_seed, self._seed)
             self._performance = Performance(script, Style.of(screen.participant), self._seed)
             self._performance.joints(0.0)  # solved now, so that the take starts without a pause
             self._elapsed = 0.0

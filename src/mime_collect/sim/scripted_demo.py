@@ -18,6 +18,7 @@ from mime_collect.sim.task_scripts import choreograph
 
 JOINT_RATE_HZ = 50
 _RESTORING_ERROR_M = 0.004
+_AS_SHOWN = 0.9  # how often a person guides the robot the way that they did it by hand
 
 
 @dataclass
@@ -32,9 +33,16 @@ class ScriptedTake:
 
     @classmethod
     def of(cls, task: str, participant: str, scene_seed: int, number: int) -> ScriptedTake:
-        """Take 0 of a demo is by hand. Later ones are with the robot, each done its own way."""
+        """Take 0 is by hand. Robot take 1 mostly goes the same way, and take 2 is drawn afresh."""
         seed = int(np.random.SeedSequence([scene_seed, number]).generate_state(1)[0])
-        script = choreograph(task, scene_seed, seed, _RESTORING_ERROR_M if number else 0.0)
+        as_shown = number == 0 or (number == 1 and np.random.default_rng(seed).random() < _AS_SHOWN)
+        script = choreograph(
+            task,
+            scene_seed,
+            scene_seed if as_shown else seed,
+            seed,
+            _RESTORING_ERROR_M if number else 0.0,
+        )
         return cls(
             "robot" if number else "human", Performance(script, Style.of(participant), seed), seed
         )

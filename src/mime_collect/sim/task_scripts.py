@@ -16,14 +16,18 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 
 class Script(Choreography):
-    """`scene` draws what all takes of a demo share; `way` draws how this take goes about it."""
+    """`scene` draws the layout, `way` how to go about it, and `chance` what no two takes share."""
 
     def __init__(
-        self, scene: np.random.Generator, way: np.random.Generator, misplacement_m: float
+        self,
+        scene: np.random.Generator,
+        way: np.random.Generator,
+        chance: np.random.Generator,
+        misplacement_m: float,
     ) -> None:
         super().__init__()
-        self.scene, self.way = scene, way
-        nudge = way.normal(0, misplacement_m, 2)
+        self.scene, self.way, self.chance = scene, way, chance
+        nudge = chance.normal(0, misplacement_m, 2)
         self.x, self.y = np.array([scene.uniform(0.56, 0.76), scene.uniform(-0.26, 0.26)]) + nudge
         self.hand = int(self.y - nudge[1] + scene.normal(0, 0.04) < 0)
         self.inward = 1.0 if self.hand else -1.0  # along y, towards the other hand
@@ -93,7 +97,7 @@ class Script(Choreography):
         """People lift the arms clear and leave them anywhere between there and home."""
         used = [hand for hand in _BOTH if np.ptp([frame[hand, 2] for frame in self.frames]) > 0]
         self.shift(used, 0, 0, 0.08)
-        share = self.way.uniform(0.4, 1.0)
+        share = self.chance.uniform(0.4, 1.0)
         state = self.frames[-1]
         self.move(
             {
@@ -288,12 +292,14 @@ SCRIPTS: dict[str, Callable[[Script], None]] = {
 
 
 def choreograph(
-    task: str, scene_seed: int, way_seed: int, misplacement_m: float = 0.0
+    task: str, scene_seed: int, way_seed: int, take_seed: int = 0, misplacement_m: float = 0.0
 ) -> Choreography:
     """One way to do `task` in one scene. A lab's own task is mimed as picking something up."""
-    script = Script(
-        np.random.default_rng(scene_seed), np.random.default_rng(way_seed), misplacement_m
+    scene, way, chance = (
+        np.random.default_rng([role, seed])
+        for role, seed in enumerate((scene_seed, way_seed, take_seed))
     )
+    script = Script(scene, way, chance, misplacement_m)
     SCRIPTS.get(task, _pick_one_hand)(script)
     script.withdraw()
     return script

@@ -1,0 +1,49 @@
+"""Joint angles over time, and the same made fit to be played."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mime_collect.baxter.joints import LOWER_RAD, UPPER_RAD, Floats
+from mime_collect.baxter.motion import SPEED_RAD_S
+from mime_collect.errors import MimeError
+
+_STEP_S = 0.05
+_SMOOTHING_S = 0.15
+_LIMIT_MARGIN_RAD = 0.02
+_BEYOND_REASON_RAD = 0.5
+
+
+class Trajectory(NamedTuple):
+    times: Floats  # (T,) seconds, rising
+    joints: Floats  # (T, 14) rad
+    grippers: Floats | None = None  # (T, 2), 0 closed to 100 open
+
+    def playable(self) -> Trajectory:
+        """Smoothed, inside the joint limits, and slowed wherever it would pass the speed limit."""
+        if not np.isfinite(self.joints).all():
+            raise MimeError("the trajectory lacks some joint angles")
+        if np.maximum(self.joints - UPPER_RAD, LOWER_RAD - self.joints).max() > _BEYOND_REASON_RAD:
+            raise MimeError("the trajectory goes far past Baxter's joint limits; is it in radians?")
+        at = np.arange(self.times[0], self.times[-1] + _STEP_S, _STEP_S)
+        joints = _smooth(
+            np.column_stack([np.interp(at, self.times, joint) for joint in self.joints.T])
+        )
+        joints = np.clip(joints, LOWER_RAD + _LIMIT_MARGIN_RAD, UPPER_RAD - _LIMIT_MARGIN_RAD)
+        intervals = np.maximum(
+            np.abs(np.diff(joints, axis=0)).max(axis=1, initial=0) / SPEED_RAD_S, _STEP_S
+        )
+        held = np.maximum(np.searchsorted(self.times, at, side="right") - 1, 0)
+        grippers = None if self.grippers is None else self.grippers[held]
+        return Trajectory(np.concatenate([[0], np.cumsum(intervals)]), joints, grippers)
+
+
+def _smooth(values: Floats) -> Floats:
+    reach = round(3 * _SMOOTHING_S / _STEP_S)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * _STEP_S / _SMOOTHING_S) ** 2)
+    padded = np.pad(values, ((reach, reach), (0, 0)), "edge")
+    return np.column_stack(
+        [np.convolve(column, kernel / kernel.sum(), "valid") for column in padded.T]
+    )

@@ -1,0 +1,77 @@
+"""The MIME paper's model: an LSTM over clip features that names a cluster of joint angles each step."""
+
+from __future__ import annotations
+
+import logging
+from typing import Sequence
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor, nn
+
+from mime_collect.cloning.examples import Example
+from mime_collect.cloning.inputs import STEPS
+from mime_collect.cloning.policy import Batch, Policy, Standardize
+
+CLUSTERS = (150, 450)  # for the approach in steps 1 to 25, and for the manipulation after it
+_POSES_PER_CLUSTER = 4
+_HALF = STEPS // 2
+_log = logging.getLogger(__name__)
+
+
+class PaperPolicy(Policy):
+    name = "paper"
+    epochs = 30
+    learning_rate = 0.002
+    centres: Tensor
+
+    def __init__(self, clips: int, scene: int, clusters: Sequence[int], hidden: int = 256) -> None:
+        super().__init__()
+        self.sizes = {"clips": clips, "scene": scene, "clusters": list(clusters), "hidden": hidden}
+        self.scalers = nn.ModuleDict({"clips": Standardize([clips]), "scene": Standardize([scene])})
+        self.register_buffer("centres", torch.zeros(sum(clusters), 14))
+        # VGG's 4,096 features are projected to the LSTM's width; the paper gives neither size.
+        self.start = nn.Sequential(nn.Dropout(0.3), nn.Linear(scene, hidden))
+        self.lstm = nn.LSTM(clips, hidden, batch_first=True)
+        self.classes = nn.Sequential(nn.Dropout(0.2), nn.Linear(hidden, sum(clusters)))
+
+    @classmethod
+    def for_data(cls, train: Sequence[Example], seed: int) -> PaperPolicy:
+        poses = np.array([example.truths[0] for example in train])
+        halves = [half.reshape(-1, 14) for half in (poses[:, :_HALF], poses[:, _HALF:])]
+        distinct = min(len(np.unique(half, axis=0)) for half in halves)
+        share = min(distinct / (_POSES_PER_CLUSTER * max(CLUSTERS)), 1)
+        clusters = [max(int(wanted * share), 1) for wanted in CLUSTERS]
+        if share < 1:
+            _log.info(
+                "%d training demos are too few for 150 + 450 clusters; using %d + %d",
+                len(train),
+                *clusters,
+            )
+        policy = cls(train[0].features["clips"].shape[1], len(train[0].features["scene"]), clusters)
+        fits = [
+            KMeans(k, n_init=1, max_iter=50, random_state=seed).fit(half.astype(np.float32))
+            for k, half in zip(clusters, halves)
+        ]
+        policy.centres.copy_(
+            torch.as_tensor(np.concatenate([fit.cluster_centers_ for fit in fits]))
+        )
+        policy.fit_scalers(train)
+        return policy
+
+    def _logits(self, batch: Batch) -> Tensor:
+        state = self.start(batch["scene"])[None]
+        logits: Tensor = self.classes(self.lstm(batch["clips"], (torch.tanh(state), state))[0])
+        return logits
+
+    def loss(self, batch: Batch, truth: Tensor) -> Tensor:
+        early = self.sizes["clusters"][0]
+        approach = torch.cdist(truth[:, :_HALF], self.centres[:early]).argmin(dim=2)
+        manipulation = torch.cdist(truth[:, _HALF:], self.centres[early:]).argmin(dim=2) + early
+        return nn.functional.cross_entropy(
+            self._logits(batch).flatten(0, 1), torch.cat([approach, manipulation], 1).flatten()
+        )
+
+    def trajectories(self, batch: Batch) -> Tensor:
+        return self.centres[self._logits(batch).argmax(dim=2)]

@@ -1,0 +1,89 @@
+"""What a cloning model must offer."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Dict, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mime_collect.baxter.joints import Floats
+from mime_collect.cloning.examples import Example
+from mime_collect.model_files import Arrays
+
+Batch = Dict[str, Tensor]
+
+
+class Standardize(nn.Module):
+    """Centres and scales a feature by the training set, so that what never changes drops out."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(*shape))
+        self.register_buffer("deviation", torch.ones(*shape))
+
+    def fit(self, values: Sequence[Any]) -> None:
+        total, squares, count = np.zeros(self.mean.shape), np.zeros(self.mean.shape), 0
+        for value in values:
+            rows = value.astype(np.float32).reshape(-1, *self.mean.shape)
+            total, squares, count = (
+                total + rows.sum(axis=0),
+                squares + (rows**2).sum(axis=0),
+                count + len(rows),
+            )
+        deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+        self.mean.copy_(torch.as_tensor(total / count))
+        self.deviation.copy_(torch.as_tensor(deviation + 0.2 * deviation.mean() + 1e-6))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.deviation
+
+
+class Policy(nn.Module):
+    """`sizes` holds all that is needed to build the same network again."""
+
+    name: ClassVar[str]
+    epochs: ClassVar[int]
+    learning_rate: ClassVar[float]
+    sizes: dict[str, Any]
+    scalers: nn.ModuleDict  # one for each feature that it reads
+
+    @classmethod
+    def for_data(cls, train: Sequence[Example], seed: int) -> Policy:
+        """An untrained model, with all that is fitted directly fitted on `train` alone."""
+        raise NotImplementedError
+
+    def loss(self, batch: Batch, truth: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def trajectories(self, batch: Batch) -> Tensor:
+        """(B, 50, 14) angles."""
+        raise NotImplementedError
+
+    def fit_scalers(self, train: Sequence[Example]) -> None:
+        for name, scaler in self.scalers.items():
+            assert isinstance(scaler, Standardize)
+            scaler.fit([example.features[name] for example in train])
+
+    def batch(self, features: Sequence[Arrays]) -> Batch:
+        device = next(self.parameters()).device
+        stacked = {
+            name: torch.from_numpy(np.stack([one[name] for one in features]))
+            for name in self.scalers
+        }
+        return {
+            name: self.scalers[name](values.to(device).float()) for name, values in stacked.items()
+        }
+
+    @torch.no_grad()
+    def predict(self, features: Sequence[Arrays]) -> Floats:
+        self.eval()
+        parts = [
+            self.trajectories(self.batch(features[start : start + 64]))
+            for start in range(0, len(features), 64)
+        ]
+        return torch.cat(parts).double().cpu().numpy()

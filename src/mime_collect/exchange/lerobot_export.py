@@ -1,0 +1,238 @@
+"""LeRobot's format v3.0, written without LeRobot: one data file and one video a camera for each episode."""
+
+from __future__ import annotations
+
+import io
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any, Sequence
+
+import cv2
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mime_collect.dataset.codecs import Image
+from mime_collect.exchange.episodes import Episode, ImageSpec, Rows, Schema, column_name
+from mime_collect.exchange.mp4 import pixel_format, write_human_video, write_mp4
+from mime_collect.parallel import Workers
+
+_CHUNK = 1000
+_DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+_VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+_ROW_GROUP = 64
+_SAMPLED_PIXELS = 200_000  # of each stream in the whole export, for its statistics
+_QUANTILES = (1, 10, 50, 90, 99)
+_IMAGE_TYPE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+
+
+def _key(stream: str) -> str:
+    return f"observation.images.{column_name(stream)}"
+
+
+def _is_millimetres(spec: ImageSpec) -> bool:
+    return spec.depth_scale == 0.001
+
+
+def _stored_depth(depth: Image, spec: ImageSpec) -> Image:
+    """LeRobot knows integer millimetres and float metres. Either gives back every count."""
+    return depth if _is_millimetres(spec) else depth * np.float32(spec.depth_scale or 0)
+
+
+def _depth_file(depth: Image) -> dict[str, Any]:
+    if depth.dtype == np.uint16:
+        return {"bytes": cv2.imencode(".png", depth)[1].tobytes(), "path": None}
+    PIL.Image.fromarray(depth).save(file := io.BytesIO(), "TIFF", compression="tiff_adobe_deflate")
+    return {"bytes": file.getvalue(), "path": None}
+
+
+def _count_rows(schema: Schema, episode: Episode) -> int:
+    return len(Rows(episode, schema))
+
+
+def _write_episode(
+    root: Path, schema: Schema, pixels: int, job: tuple[Episode, int, int]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the episode's row of metadata, and samples of its features for the statistics."""
+    episode, first_index, task_index = job
+    rows, place = (
+        Rows(episode, schema),
+        dict(zip(("chunk_index", "file_index"), divmod(episode.number, _CHUNK))),
+    )
+    count, human_path = len(rows), f"human/episode-{episode.number:06}.mp4"
+    frame_index = np.arange(count)
+    columns = {
+        "observation.state": rows.state.astype(np.float32),
+        "action": rows.action.astype(np.float32),
+        **rows.columns(),
+        "timestamp": (frame_index / schema.rate_hz).astype(np.float32),
+        "frame_index": frame_index,
+        "episode_index": np.full(count, episode.number),
+        "index": first_index + frame_index,
+        "task_index": np.full(count, task_index),
+    }
+    meta = {
+        "episode_index": episode.number,
+        "tasks": [episode.instruction],
+        "length": count,
+        "dataset_from_index": first_index,
+        "dataset_to_index": first_index + count,
+        **{f"data/{name}": value for name, value in place.items()},
+        "meta/episodes/chunk_index": 0,
+        "meta/episodes/file_index": 0,
+        **{f"mime/{name}": value for name, value in episode.labels().items()},
+        "mime/simulated": rows.take.header["simulated"],
+        "mime/human_video": human_path
+        if write_human_video(root / human_path, episode.human)
+        else "",
+    }
+    samples, rng = dict(columns), np.random.default_rng(episode.number)
+    for name, spec in schema.images.items():
+        frames = rows.frames[name]
+        some = frames[int(rng.choice(rows.ticks))].reshape(spec.width * spec.height, -1)[
+            rng.integers(spec.width * spec.height, size=pixels)
+        ]
+        samples[_key(name)] = (
+            _stored_depth(some, spec) if spec.depth_scale else some / np.float32(255)
+        )
+        if not spec.depth_scale:
+            write_mp4(
+                root / _VIDEO_PATH.format(video_key=_key(name), **place),
+                (frames[t] for t in rows.ticks),
+                schema.rate_hz,
+            )
+            span = {**place, "from_timestamp": 0.0, "to_timestamp": count / schema.rate_hz}
+            meta.update({f"videos/{_key(name)}/{field}": value for field, value in span.items()})
+    _write_table(root / _DATA_PATH.format(**place), columns, rows, schema)
+    return meta, samples
+
+
+def _write_table(path: Path, columns: dict[str, Any], rows: Rows, schema: Schema) -> None:
+    table = pa.table(
+        {
+            n: pa.FixedSizeListArray.from_arrays(v.ravel(), v.shape[1]) if v.ndim == 2 else v
+            for n, v in columns.items()
+        }
+    )
+    depths = {name: spec for name, spec in schema.images.items() if spec.depth_scale}
+    whole = pa.schema([*table.schema, *(pa.field(_key(name), _IMAGE_TYPE) for name in depths)])
+    group = _ROW_GROUP if depths else len(rows)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with pq.ParquetWriter(path, whole) as writer:
+        for start in range(0, len(rows), group):
+            images = (
+                pa.array(
+                    [
+                        _depth_file(_stored_depth(rows.frames[name][t], spec))
+                        for t in rows.ticks[start : start + group]
+                    ],
+                    _IMAGE_TYPE,
+                )
+                for name, spec in depths.items()
+            )
+            writer.write_table(
+                pa.Table.from_arrays([*table.slice(start, group).columns, *images], schema=whole)
+            )
+
+
+def _image_feature(spec: ImageSpec, rate_hz: int) -> dict[str, Any]:
+    names = ["height", "width", "channels"]
+    if spec.depth_scale:
+        info = {"is_depth_map": True, "depth_unit": "mm" if _is_millimetres(spec) else "m"}
+        return {
+            "dtype": "image",
+            "shape": [spec.height, spec.width, 1],
+            "names": names,
+            "info": info,
+        }
+    video = {
+        "height": spec.height,
+        "width": spec.width,
+        "codec": "h264",
+        "pix_fmt": pixel_format(spec.width, spec.height),
+        "fps": rate_hz,
+        "channels": 3,
+    }
+    return {
+        "dtype": "video",
+        "shape": [spec.height, spec.width, 3],
+        "names": names,
+        "info": {**{f"video.{k}": v for k, v in video.items()}, "is_depth_map": False},
+    }
+
+
+def _statistics(values: Any, is_image: bool) -> dict[str, Any]:
+    table = values.reshape(len(values), -1).astype(np.float64)
+    figures = {
+        "min": table.min(axis=0),
+        "max": table.max(axis=0),
+        "mean": table.mean(axis=0),
+        "std": table.std(axis=0),
+    }
+    figures.update(zip((f"q{q:02}" for q in _QUANTILES), np.percentile(table, _QUANTILES, axis=0)))
+    return {
+        **{name: (v[:, None, None] if is_image else v).tolist() for name, v in figures.items()},
+        "count": [len(table)],
+    }
+
+
+def write_lerobot(
+    root: Path, episodes: Sequence[Episode], schema: Schema, workers: Workers
+) -> None:
+    tasks = list(dict.fromkeys(episode.instruction for episode in episodes))
+    starts = np.cumsum(
+        [0, *workers.map(partial(_count_rows, schema), episodes, "Counting", "take")]
+    ).tolist()
+    jobs = [
+        (episode, start, tasks.index(episode.instruction))
+        for episode, start in zip(episodes, starts)
+    ]
+    work = partial(_write_episode, root, schema, max(_SAMPLED_PIXELS // len(episodes), 64))
+    metas, samples = zip(*workers.map(work, jobs, "Exporting", "take"))
+    images = {
+        _key(name): _image_feature(spec, schema.rate_hz) for name, spec in schema.images.items()
+    }
+    features = {
+        name: {
+            "dtype": v.dtype.name,
+            "shape": list(v.shape[1:]) or [1],
+            "names": schema.state_names if v.ndim == 2 else None,
+        }
+        for name, v in samples[0].items()
+    }
+    splits = [episode.split for episode in episodes]
+    info = {
+        "codebase_version": "v3.0",
+        "robot_type": "baxter",
+        "fps": schema.rate_hz,
+        "total_episodes": len(episodes),
+        "total_frames": starts[-1],
+        "total_tasks": len(tasks),
+        "chunks_size": _CHUNK,
+        "splits": {
+            s: f"{splits.index(s)}:{splits.index(s) + splits.count(s)}"
+            for s in dict.fromkeys(splits)
+        },
+        "data_path": _DATA_PATH,
+        "video_path": _VIDEO_PATH
+        if any(not spec.depth_scale for spec in schema.images.values())
+        else None,
+        "features": {**features, **images},
+    }
+    stats = {
+        name: _statistics(np.concatenate([one[name] for one in samples]), name in images)
+        for name in features
+    }
+    (root / "meta/episodes/chunk-000").mkdir(parents=True)
+    pq.write_table(
+        pa.Table.from_pylist(list(metas)), root / "meta/episodes/chunk-000/file-000.parquet"
+    )
+    # The loader takes a task's text from the pandas index.
+    pd.DataFrame({"task_index": range(len(tasks))}, index=pd.Index(tasks, name="task")).to_parquet(
+        root / "meta/tasks.parquet"
+    )
+    for name, content in (("info", info), ("stats", stats)):
+        (root / f"meta/{name}.json").write_text(json.dumps(content, indent=1))

@@ -1,0 +1,108 @@
+"""robomimic's HDF5 layout."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Sequence
+
+import h5py
+import numpy as np
+
+from mime_collect.baxter.joints import JOINT_NAMES, LOWER_RAD, UPPER_RAD, Floats
+from mime_collect.exchange.episodes import Episode, Rows, Schema, column_name
+from mime_collect.parallel import Workers
+
+DEPTH_RANGE_M = 10.0  # robomimic clips depth to 0..1, so metres are divided by this
+_GYM_ENVIRONMENT = 2
+
+
+def _action_range(schema: Schema) -> tuple[Floats, Floats]:
+    fingers = 2 * schema.grippers
+    return np.append(LOWER_RAD, [0.0] * fingers), np.append(UPPER_RAD, [100.0] * fingers)
+
+
+def _write_episode(folder: Path, schema: Schema, episode: Episode) -> Path:
+    rows, path = Rows(episode, schema), folder / f".episode-{episode.number}.h5"
+    low, high = _action_range(schema)
+    with h5py.File(path, "w", locking=False, rdcc_nbytes=0) as file:
+        demo = file.create_group("demo")
+        demo.attrs.update(
+            num_samples=len(rows), simulated=rows.take.header["simulated"], **episode.labels()
+        )
+        demo["actions"] = np.clip(2 * (rows.action - low) / (high - low) - 1, -1, 1)
+        demo["rewards"], demo["states"] = np.zeros(len(rows)), np.zeros((len(rows), 0))
+        demo["dones"] = (np.arange(len(rows)) == len(rows) - 1).astype(int)
+        demo["obs/joint_pos"] = rows.state[:, : len(JOINT_NAMES)]
+        if schema.grippers:
+            demo["obs/gripper_pos"] = rows.state[:, len(JOINT_NAMES) :]
+        for name, values in rows.columns().items():
+            demo[name.replace(".", "/")] = values
+        for name, spec in schema.images.items():
+            shape, key = (
+                (spec.height, spec.width, 1 if spec.depth_scale else 3),
+                column_name(name) + "_image" * (not spec.depth_scale),
+            )
+            dtype = np.float32 if spec.depth_scale else np.uint8
+            images = demo.create_dataset(
+                f"obs/{key}",
+                (len(rows), *shape),
+                dtype,
+                chunks=(1, *shape),
+                compression="gzip",
+                compression_opts=1,
+            )
+            for row, tick in enumerate(rows.ticks):
+                image = rows.frames[name][tick]
+                images[row] = (
+                    image[..., None] * (spec.depth_scale / DEPTH_RANGE_M)
+                    if spec.depth_scale
+                    else image
+                )
+    return path
+
+
+def _add_next_observations(demo: h5py.Group) -> None:
+    """As views of `obs`, one row on, so that no image is stored twice."""
+    for key, values in demo["obs"].items():
+        source = h5py.VirtualSource(".", values.name, values.shape, values.dtype)
+        layout, last = h5py.VirtualLayout(values.shape, values.dtype), len(values) - 1
+        if last:
+            layout[:last] = source[1:]
+        layout[last:] = source[last:]
+        demo.require_group("next_obs").create_virtual_dataset(key, layout)
+
+
+def write_robomimic(
+    path: Path, episodes: Sequence[Episode], schema: Schema, workers: Workers
+) -> None:
+    low, high = _action_range(schema)
+    masks: dict[str, list[str]] = {}
+    with h5py.File(path, "w", rdcc_nbytes=0) as file:
+        data, total = file.create_group("data"), 0
+        for episode, part in zip(
+            episodes,
+            workers.map(
+                partial(_write_episode, path.parent, schema), episodes, "Exporting", "take"
+            ),
+        ):
+            name = f"demo_{episode.number}"
+            with h5py.File(part, "r", locking=False) as written:
+                written.copy("demo", data, name)
+            part.unlink()
+            _add_next_observations(data[name])
+            total += data[name].attrs["num_samples"]
+            for mask in (episode.split.replace("val", "valid"), f"task_{episode.task}"):
+                masks.setdefault(mask, []).append(name)
+        data.attrs.update(
+            total=total,
+            env_args=json.dumps({"env_name": "Baxter", "type": _GYM_ENVIRONMENT, "env_kwargs": {}}),
+            rate_hz=schema.rate_hz,
+            action_names=schema.state_names,
+            action_low=low,
+            action_high=high,
+            depth_range_m=DEPTH_RANGE_M,
+        )
+        for mask, names in masks.items():
+            file[f"mask/{mask}"] = np.array(names, "S")

@@ -1,0 +1,228 @@
+"""On a small simulated corpus, with the real pretrained weights."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import hf_hub_download
+
+from mime_collect import Dataset, MimeError
+from mime_collect.cloning import features, inputs, training
+from mime_collect.cloning.cloner import Cloner, save_cloner
+from mime_collect.cloning.encoders import EncoderNames, load_encoder
+from mime_collect.cloning.examples import load_examples
+from mime_collect.cloning.metrics import scores
+from mime_collect.dataset.reviewing import Reviewer
+from mime_collect.exchange.joint_csv import read_joint_csv
+from mime_collect.exchange.mp4 import write_human_video
+from mime_collect.parallel import Workers
+from mime_collect.ros import names
+from mime_collect.sim import corpus as sim_corpus
+from tests.support.ros import eventually
+from tests.support.takes import mime
+
+ENCODERS = EncoderNames()
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    dataset = Dataset.create(tmp_path_factory.mktemp("corpus"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sim_corpus, "SCRIPTS", ["poke", "push-two-hands", "pick-one-hand"])
+        sim_corpus.simulate(dataset, 10, width=96)
+    return dataset
+
+
+@pytest.fixture(scope="module")
+def examples(corpus):
+    return load_examples(corpus, ENCODERS, ("train", "val", "test"), Workers(1))
+
+
+@pytest.fixture(scope="module")
+def model(corpus, examples, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    policy = training.train_policy(
+        "spatial", examples["train"], examples["val"], corpus.layout.training, epochs=6
+    )
+    save_cloner(folder, policy, ENCODERS, examples["train"])
+    return folder
+
+
+def test_reproduce_runs_every_experiment(corpus, examples, tmp_path):
+    result = mime("reproduce", corpus.path, "-o", tmp_path / "out", "--repeats", 1, "--epochs", 2)
+    results, page = (
+        json.loads((tmp_path / "out/results.json").read_text()),
+        (tmp_path / "out/index.html").read_text(),
+    )
+    assert "too few for 150 + 450 clusters" in result.stderr
+    assert list(results["recognition"]["methods"]) == ["dtw", "lstm", "rocket"]
+    assert list(results["cloning"]["methods"]) == ["average", "knn", "paper", "spatial"]
+    assert results["cloning"]["test_demos_with_several_truths"] == 3
+    assert all(
+        0 < m["mse_min"] <= m["mse"] and len(m["by_fraction"]) == 4
+        for m in results["cloning"]["methods"].values()
+    )
+    assert (page.count("data:image/png"), "from simulated data" in page) == (5, True)
+
+
+def test_the_error_is_against_the_first_and_the_nearest_truth(examples):
+    example = replace(
+        examples["test"][0], truths=np.stack([np.full((50, 14), 2.0), np.full((50, 14), 0.5)])
+    )
+    result = scores(np.zeros((1, 50, 14)), [example])
+    assert (result["mse"], result["mse_min"]) == (4, 0.25)
+
+
+def test_the_papers_model_learns_and_uses_both_inputs(corpus, examples):
+    from mime_collect.cloning.experiment import policy_scores
+
+    policy = training.train_policy("paper", examples["train"], [], corpus.layout.training, epochs=5)
+    result = policy_scores(policy, examples["train"])
+    assert result["mse"] * 3 < result["mse_videos_shuffled"]
+    assert result["mse"] < result["mse_scenes_shuffled"]
+    assert sum(policy.sizes["clusters"]) == len(policy.centres) < 600
+
+
+@pytest.mark.parametrize("name", training.POLICIES)
+def test_held_out_demos_and_second_takes_do_not_reach_the_weights(examples, tmp_path, name):
+    wild = [
+        replace(e, truths=e.truths + 1, features={n: v + 9 for n, v in e.features.items()})
+        for e in examples["val"]
+    ]
+    seconded = [
+        replace(e, truths=np.concatenate([e.truths, e.truths + 1])) for e in examples["train"]
+    ]
+    first, second = (
+        training.train_policy(name, *data, tmp_path, epochs=1).state_dict()
+        for data in ((examples["train"], examples["val"]), (seconded, wild))
+    )
+    assert all(torch.equal(first[key], second[key]) for key in first)
+    assert not {e.demo_id for e in examples["train"]} & {
+        e.demo_id for e in (*examples["val"], *examples["test"])
+    }
+
+
+def test_training_resumes_to_the_same_model(examples, tmp_path, monkeypatch):
+    arguments, epochs, train_epoch = (
+        ("spatial", examples["train"], examples["val"], tmp_path),
+        [],
+        training._Run.train_epoch,
+    )
+    whole = training.train_policy(*arguments, epochs=3).state_dict()
+
+    def fail_once(run, *rest):
+        epochs.append(run.epoch)
+        if epochs == [0, 1, 2]:
+            raise KeyboardInterrupt
+        train_epoch(run, *rest)
+
+    monkeypatch.setattr(training, "CHECKPOINT_PERIOD_S", 0)
+    monkeypatch.setattr(training._Run, "train_epoch", fail_once)
+    with pytest.raises(KeyboardInterrupt):
+        training.train_policy(*arguments, epochs=3)
+    resumed = training.train_policy(*arguments, epochs=3).state_dict()
+    assert epochs == [0, 1, 2, 2]
+    assert all(torch.equal(whole[key], resumed[key]) for key in whole)
+
+
+def test_features_are_computed_once_for_each_trim(corpus, examples, tmp_path, monkeypatch):
+    dataset, computed, compute = (
+        Dataset(shutil.copytree(corpus.path, tmp_path / "copy")),
+        [],
+        features._compute,
+    )
+    monkeypatch.setattr(
+        features,
+        "_compute",
+        lambda jobs: computed.extend(job.take.name for job in jobs) or compute(jobs),
+    )
+    Reviewer(dataset, "Bo").trim(dataset[0], "human-1", (1, 3))
+    for _ in range(2):
+        features.demo_features(dataset, list(dataset), ENCODERS)
+    assert computed == ["human-1"]
+
+
+def test_predict_from_a_demo_and_from_files_with_encoders_in_a_folder(
+    corpus, model, tmp_path, monkeypatch
+):
+    demo, folder = corpus[0], tmp_path / "resnet"
+    write_human_video(tmp_path / "any video.mp4", demo.human)
+    cv2.imwrite(str(tmp_path / "scene.png"), inputs.take_scene(demo.robot[0])[..., ::-1])
+    folder.mkdir()
+    for name in ("config.json", "model.safetensors"):
+        shutil.copy(hf_hub_download(ENCODERS.clip, name), folder)
+    stored = Cloner(model).predict(inputs.demo_video(demo), inputs.take_scene(demo.robot[0]))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    mime(
+        "clone",
+        "predict",
+        model,
+        "-o",
+        "out",
+        "--video",
+        "any video.mp4",
+        "--scene",
+        "scene.png",
+        "--clip-encoder",
+        folder,
+        cwd=tmp_path,
+    )
+    assert (
+        (read_joint_csv(tmp_path / "out/trajectory.csv").joints - stored.joints) ** 2
+    ).mean() < 0.02
+    assert ((stored.joints - inputs.take_trajectory(demo.robot[0])) ** 2).mean() < 0.03
+    assert (tmp_path / "out/trajectory.png").exists()
+    with pytest.raises(MimeError, match="not the scene encoder"):
+        Cloner(model, scene=str(folder))
+    with pytest.raises(MimeError, match="not a readable video"):
+        inputs.file_video(folder / "config.json")
+
+
+def test_missing_weights_are_an_error(tmp_path):
+    shutil.copy(hf_hub_download(ENCODERS.clip, "config.json"), tmp_path)
+    with pytest.raises(MimeError, match="cannot load the encoder"):
+        load_encoder(str(tmp_path))
+
+
+def test_an_exported_video_model_plugs_in(corpus, tmp_path):
+    network = torch.nn.Sequential(
+        torch.nn.Conv3d(3, 4, (2, 56, 56), (1, 56, 56)), torch.nn.Flatten()
+    )
+    torch.export.save(
+        torch.export.export(network, (torch.zeros(1, 3, 2, 224, 224),)), tmp_path / "video.pt2"
+    )
+    encoders = ENCODERS._replace(clip=str(tmp_path / "video.pt2"))
+    train = load_examples(corpus, encoders, ("train",), Workers(1))["train"]
+    assert train[0].features["clips"].shape == (50, 64)
+    save_cloner(
+        tmp_path / "model",
+        training.train_policy("paper", train, [], tmp_path, epochs=1),
+        encoders,
+        train,
+    )
+    with pytest.raises(MimeError, match="if you trust it"):
+        Cloner(tmp_path / "model")
+
+
+def test_the_node_answers_and_cannot_move_the_robot(corpus, model, ros):
+    ros.start_master()
+    ros.start("rosrun", "mime_collect", "sim", "_dataset:=data")
+    ros.launch("cloning.launch", dataset=corpus.path, model=model)
+    eventually(lambda: ros.master.lookupService("/test", names.CLONE)[0] == 1, 90)
+    for live in ("false", "true"):
+        answer = ros.finish(ros.start("rosservice", "call", names.CLONE, corpus[0].id, live))
+        assert (
+            "success: True" in answer,
+            answer.count("time_from_start"),
+            "right_w2" in answer,
+        ) == (True, 50, True)
+    published = [
+        topic
+        for topic, nodes in ros.master.getSystemState("/test")[2][0]
+        if "/mime_cloning" in nodes
+    ]
+    assert published == ["/rosout"]
