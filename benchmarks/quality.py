@@ -1,21 +1,41 @@
 """Plants faults in simulated takes, and counts what the checks find and what they invent."""
 
 import argparse
+import random
 import tempfile
 from collections import Counter
 from functools import partial
 
 from benchmarks.common import print_table
 from mime_collect import Dataset
+from mime_collect.dataset.reviewing import Reviewer
 from mime_collect.parallel import LOCAL
 from mime_collect.quality.assessment import Assessor
 from mime_collect.quality.checking import check_demos
+from mime_collect.quality.wrong_task import check_labels
+from mime_collect.sim.corpus import simulate
 from mime_collect.sim.task_scripts import SCRIPTS
 from tests.support.faults import FAULTS, GRIPPING_TASKS, add_faulty_demo
 
 
 def make(folder, job):
     return add_faulty_demo(Dataset(folder), *job, width=320)
+
+
+def wrong_labels(seed):
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = Dataset.create(folder)
+        simulate(dataset, 50, seed, None)
+        rng, reviewer = random.Random(seed), Reviewer(dataset, "benchmark")
+        wrong = {demo.id: demo for demo in rng.sample(list(dataset), 50)}
+        for demo in wrong.values():
+            reviewer.relabel(demo, rng.choice([task for task in SCRIPTS if task != demo.task]))
+        demos, assessor = check_labels(dataset, list(dataset)), Assessor(dataset.tasks, [])
+        flagged = {demo.id for demo in demos if assessor.findings(demo)}
+    print(
+        f"wrong-task: {len(flagged & set(wrong))} of 50 wrong labels, "
+        f"and {len(flagged - set(wrong))} of 950 right ones"
+    )
 
 
 def main():
@@ -51,6 +71,7 @@ def main():
     serious = sum(len({f.take for f in one if f.serious}) for one in clean)
     print(f"found {hits} of {len(FAULTS) * given.each}")
     print(f"serious findings on {serious} of {2 * len(clean)} clean takes")
+    wrong_labels(given.seed)
     print("all findings on clean takes:", dict(Counter(f.check for one in clean for f in one)))
 
 

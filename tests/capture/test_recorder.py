@@ -177,3 +177,8 @@ def test_silent_and_frozen_cameras_are_troubles():
     stuck = [("/head/depth", image(depth_map(0), "16UC1", i / 30), i / 30) for i in range(60)]
     deliver(recorder, [e for e in session(2) if e[0] == "/robot/joint_states"] + stuck)
     assert recorder.troubles() == {"head/color": "silent", "head/depth": "frozen"}
+    deliver(
+        recorder,
+        [("/head/depth", image(depth_map(0) * 0, "16UC1", i / 30), i / 30) for i in range(60)],
+    )
+    assert "head/depth" not in recorder.troubles()

@@ -1,6 +1,7 @@
 import json
 import sys
 import time
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -121,3 +122,29 @@ def test_the_recorder_node_by_its_services(ros, dataset, record):
     assert not call("stop", interruption="")["success"]
     eventually(lambda: dataset[demo_id].complete)
     assert_no_frame_is_lost(dataset[demo_id].robot[0])
+
+
+def test_the_nodes_outlive_a_restart_of_the_master_and_of_a_camera(ros, dataset, record):
+    def start_take():
+        eventually(lambda: "/mime/recorder/status" in ros.published())
+        request = ("rosservice", "call", "/mime/recorder/start", "{task: pour, participant: Bo}")
+        eventually(lambda: "success: True" in ros.finish(ros.start(*request)))
+
+    master, player = ros.start_master(), ros.python("tests.support.player")
+    ros.launch("collect.launch", dataset=dataset.path, rig="rig.yaml")
+    start_take()
+    ros.stop(player)
+    time.sleep(0.6)
+    player = ros.python("tests.support.player")
+    time.sleep(3)
+    for process in (player, master):
+        ros.stop(process)
+    ros.start_master()
+    ros.python("tests.support.player")
+    start_take()
+    (take,) = dataset[0].robot
+    assert take.interrupted
+    assert "".join(str(int(valid)) for valid, _ in groupby(take.cameras["head"].valid)).startswith(
+        "101"
+    )
+    eventually(lambda: "/mime_station" in ros.nodes())

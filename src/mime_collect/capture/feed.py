@@ -51,13 +51,13 @@ class Feed:
         """Parse one message, or raise `UnreadableError`."""
         try:
             arrival = self._parse(wire.deserializer(message_type, definition)(raw), raw, arrival_ns)
+            # Finger-only messages come from another publisher, and say nothing of the arms' health.
+            if self.source.is_image or any(name == self.source.stream for name, _ in arrival.rows):
+                self._count(arrival)
         except UnreadableError as error:
             self.error = f"{self.source.topic}: {error}"
             raise UnreadableError(self.error) from None
         self.error = ""
-        # Finger-only messages come from another publisher, and say nothing of the arms' health.
-        if self.source.is_image or any(name == self.source.stream for name, _ in arrival.rows):
-            self._count(arrival)
         return arrival
 
     def _parse(self, message: Any, raw: bytes, arrival_ns: int) -> Arrival:
@@ -98,7 +98,10 @@ class Feed:
             self.dropped += max(arrival.sequence - self.latest.sequence - 1, 0)
         self.received += 1
         self.frozen += arrival.frozen
-        if not arrival.frozen:
+        # A wrist camera that is too close to see any depth repeats itself, and is not stuck.
+        if not arrival.frozen or (
+            self.source.kind == "depth" and not self.decode(arrival.message)[0].any()
+        ):
             self._changed_ns = arrival.arrival_ns
         self._recent.append((arrival.arrival_ns, arrival.stamp_ns))
         self.latest = arrival

@@ -84,7 +84,6 @@ def _launch(arguments: list[str], dataset: Dataset, log: IO[str]) -> None:
         *arguments,
     ]
     seen, changed_at = {take.path for demo in dataset for take in demo.takes}, time.monotonic()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     launch = subprocess.Popen(command, env=private_master_environment(), stdout=log, stderr=log)
     try:
         while launch.poll() is None and time.monotonic() - changed_at < _STALLED_S:

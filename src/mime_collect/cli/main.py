@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 
 import typer
@@ -38,6 +39,9 @@ def main() -> None:
 def run(command: typer.Typer, name: str) -> None:
     logging.getLogger("mime_collect").addHandler(logging.StreamHandler())
     logging.getLogger("mime_collect").setLevel(logging.INFO)
+    signal.signal(
+        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
+    )  # so that drafts are cleared away
     try:
         command(prog_name=name)
     except MimeError as error:

@@ -99,7 +99,8 @@ def review(
         raise MimeError(
             "there is no display; use a desktop or `ssh -X`, or judge with `mime verdict`"
         )
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every decision is on disk already
+    for number in (signal.SIGINT, signal.SIGTERM):  # every decision is on disk already
+        signal.signal(number, signal.SIG_DFL)
     run_window(session)
 
 

@@ -9,10 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from mime_collect.baxter.joints import Floats
-from mime_collect.cloning.examples import Example
+from mime_collect.cloning.examples import VIDEO_FEATURES, Example
+from mime_collect.cloning.inputs import STEPS
 from mime_collect.model_files import Arrays
 
 Batch = Dict[str, Tensor]
+_PACE_SPREAD = 0.25
+_HIDDEN_SHARE = 0.4
 
 
 class Standardize(nn.Module):
@@ -41,6 +44,28 @@ class Standardize(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.deviation
+
+
+def _vary(batch: Batch) -> Batch:
+    """Each video at another uneven pace and with some features hidden, against learning it by heart."""
+    count, device = len(batch["clips"]), batch["clips"].device
+    knots = (torch.randn(count, 1, 6) * _PACE_SPREAD).exp()
+    paces = nn.functional.interpolate(knots, STEPS, mode="linear")[:, 0].cumsum(dim=1)
+    steps = (
+        ((paces - paces[:, :1]) / (paces[:, -1:] - paces[:, :1]) * (STEPS - 1))
+        .round()
+        .long()
+        .to(device)
+    )
+    varied = dict(batch)
+    for name in (name for name in VIDEO_FEATURES if name in batch):
+        kept = torch.rand(count, 1, batch[name].shape[2], device=device) > _HIDDEN_SHARE
+        varied[name] = (
+            batch[name][torch.arange(count, device=device)[:, None], steps]
+            * kept
+            / (1 - _HIDDEN_SHARE)
+        )
+    return varied
 
 
 class Policy(nn.Module):
@@ -75,9 +100,10 @@ class Policy(nn.Module):
             name: torch.from_numpy(np.stack([one[name] for one in features]))
             for name in self.scalers
         }
-        return {
+        batch = {
             name: self.scalers[name](values.to(device).float()) for name, values in stacked.items()
         }
+        return _vary(batch) if self.training else batch
 
     @torch.no_grad()
     def predict(self, features: Sequence[Arrays]) -> Floats:

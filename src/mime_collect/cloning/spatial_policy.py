@@ -39,17 +39,15 @@ class SpatialPolicy(Policy):
             {**{n: Standardize([size]) for n, size in video.items()}, "layout": Standardize(layout)}
         )
         self.register_buffer("usual", torch.zeros(STEPS, 14))
-        self.watch = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(sum(video.values()), hidden), nn.GELU()
-        )
+        self.watch = nn.Sequential(nn.Linear(sum(video.values()), hidden), nn.GELU())
         self.look = nn.Conv2d(layout[0], _SCENE_POINTS, 1)
         self.place = nn.Sequential(nn.Linear(2 * _SCENE_POINTS, hidden), nn.GELU())
-        self.summarize = nn.GRU(hidden, hidden // 2, batch_first=True, bidirectional=True)
+        self.summarize = nn.LSTM(hidden, hidden // 2, batch_first=True, bidirectional=True)
         self.plan = nn.Sequential(
             nn.Linear(3 * hidden, 2 * hidden), nn.GELU(), nn.Linear(2 * hidden, hidden)
         )
         self.steps = nn.Parameter(torch.randn(STEPS, hidden) * 0.1)
-        self.unroll = nn.GRU(2 * hidden, hidden, batch_first=True, bidirectional=True)
+        self.unroll = nn.LSTM(2 * hidden, hidden, batch_first=True, bidirectional=True)
         self.angles = nn.Linear(2 * hidden, proposals * 14)
         self.odds = nn.Linear(hidden, proposals)
 

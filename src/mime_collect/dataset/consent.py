@@ -32,7 +32,7 @@ class Withdrawals:
         record = self.records.get(person_digest(name))
         return bool(record and (at <= record["at"] or person_digest(name) not in self._returned))
 
-    def bar(self, demo_id: str, participant: str, created: str = "") -> bool:
+    def bar(self, demo_id: str, participant: str, created: str) -> bool:
         return demo_id in self._demos or self.covers(participant, created)
 
     def unsigned(self, decision: Record) -> Record:

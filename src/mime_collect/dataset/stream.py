@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import weakref
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator, NamedTuple
@@ -45,9 +45,11 @@ class _OpenTake:
         import h5py  # listing a dataset does without it
 
         # Through a file object HDF5 takes no lock, and cannot clash with a user's own h5py.File.
-        source = io.FileIO(path)
-        weakref.finalize(self, source.close).atexit = False
-        self.file = h5py.File(source, "r", rdcc_nbytes=0)
+        with ExitStack() as opened:
+            source = opened.enter_context(io.FileIO(path))
+            self.file = opened.enter_context(h5py.File(source, "r", rdcc_nbytes=0))
+            # Also at exit: left to HDF5's own clean-up, it would call into a Python that is gone.
+            weakref.finalize(self, opened.pop_all().close)
         self.packets = lru_cache(maxsize=None)(self.file.__getitem__)
 
 

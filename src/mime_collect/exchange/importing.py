@@ -16,7 +16,7 @@ from mime_collect.dataset.consent import Withdrawals
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.layout import DEMO_RECORD, Layout
 from mime_collect.dataset.names import PUBLISHED_SOURCE, UNKNOWN, clean_name
-from mime_collect.dataset.records import file_checksum, write_record
+from mime_collect.dataset.records import file_checksum, now_iso, write_record
 from mime_collect.dataset.reviewing import Reviewer
 from mime_collect.dataset.splits import next_split
 from mime_collect.dataset.take_builder import TakeBuilder
@@ -169,7 +169,7 @@ def import_sources(
                 if result.added and dataset.layout.demo(result.demo_id).exists():
                     result = result._replace(added=False)  # a twin earlier in this run
                 if result.added:
-                    if withdrawals.bar(result.demo_id, participant):
+                    if withdrawals.bar(result.demo_id, participant, now_iso()):
                         raise MimeError("its participant has withdrawn consent")
                     slug = _task(result, task, dataset)
                     counts[slug] = counts.get(slug) or dataset.split_counts(slug)

@@ -111,10 +111,17 @@ def check_and_store(
         return {
             "findings": [Finding("damaged", SERIOUS, "", 0, 0, str(error), take=name)._asdict()]
         }
-    record = {"version": CHECKS_VERSION, "findings": [finding._asdict() for finding in findings]}
+    record = store_findings(
+        demo.path / f"{name}{FINDINGS_SUFFIX}", findings, version=CHECKS_VERSION
+    )
+    trash.sweep_take(dataset.layout, demo_id, name)
+    return record
+
+
+def store_findings(path: Path, findings: Sequence[Finding], **context: object) -> Record:
+    record = {**context, "findings": [finding._asdict() for finding in findings]}
     with suppress(OSError):  # findings can be made again, so a read-only dataset is no obstacle
-        write_record(demo.path / f"{name}{FINDINGS_SUFFIX}", record)
-        trash.sweep_take(dataset.layout, demo_id, name)
+        write_record(path, record)
     return record
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import socket
 from contextlib import contextmanager
-from http.client import HTTPException
+from http.client import HTTPConnection, HTTPException
 from typing import Any, Iterator
 from urllib.parse import urlparse
 from xmlrpc.client import Error as XmlRpcError
+from xmlrpc.client import ServerProxy, Transport
 
 import rosgraph
 
@@ -28,16 +29,23 @@ class NoMasterError(MimeError):
         self.refused = isinstance(cause, ConnectionRefusedError)
 
 
+class _Impatient(Transport):
+    """xmlrpc has no time-out of its own."""
+
+    def make_connection(self, host: Any) -> HTTPConnection:
+        connection = super().make_connection(host)
+        connection.timeout = _TIMEOUT_S
+        return connection
+
+
 @contextmanager
 def master() -> Iterator[Any]:
-    before = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(_TIMEOUT_S)  # xmlrpc has no time-out of its own
     try:
-        yield rosgraph.Master("/mime")
+        ros = rosgraph.Master("/mime")
+        ros.handle = ServerProxy(ros.master_uri, _Impatient())
+        yield ros
     except (OSError, ValueError, HTTPException, XmlRpcError) as error:
         raise NoMasterError(error) from None
-    finally:
-        socket.setdefaulttimeout(before)
 
 
 def publishers() -> dict[str, list[str]]:

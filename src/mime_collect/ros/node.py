@@ -7,10 +7,11 @@ import signal
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
+import rosgraph
 import rospy
 
 from mime_collect.capture.rig import DEFAULT_RIG, Rig, load_rig
@@ -20,6 +21,7 @@ from mime_collect.exchange.bag_file import Bag
 from mime_collect.ros import master, names
 
 _POLL_S = 0.05
+_MASTER_POLL_S = 2.0
 _SWITCH_INTERVAL_S = 0.001  # Python's 5 ms would let one busy thread delay every arrival time
 
 
@@ -42,6 +44,29 @@ def running(name: str, poses_as_robot: bool = False) -> Iterator[None]:
     except rospy.ROSException:
         if not rospy.is_shutdown():  # publishing while the node shuts down
             raise
+
+
+def end_with_master() -> None:
+    """End this node when a new master takes over, as when Baxter reboots, so that it is started afresh.
+
+    rospy never registers again by itself. The node's settings are left on the new master first.
+    """
+    settings = {
+        name: rospy.get_param(name, {}) for name in (names.LAUNCH_PARAMETER, rospy.get_name())
+    }
+
+    def watch() -> None:
+        while not wait_until(rospy.is_shutdown, _MASTER_POLL_S):
+            with suppress(master.NoMasterError), master.master() as ros:
+                try:
+                    ros.lookupNode(rospy.get_name())
+                except rosgraph.MasterError:
+                    for name, value in settings.items():
+                        ros.setParam(name, value)
+                    rospy.logwarn("the ROS master has restarted, so this node ends too")
+                    rospy.signal_shutdown("a new master")
+
+    threading.Thread(target=watch, name="master", daemon=True).start()
 
 
 def catch_signals() -> threading.Event:

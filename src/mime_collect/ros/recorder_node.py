@@ -202,6 +202,7 @@ def _recover(layout: Layout) -> None:
 
 def main() -> None:
     with node.running("mime_recorder"):
+        node.end_with_master()
         dataset = node.node_dataset()
         _recover(dataset.layout)
         dataset.scan()  # so that the first take does not wait for it

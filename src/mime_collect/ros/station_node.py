@@ -70,6 +70,7 @@ def _call(service: str, service_type: Any, **request: Any) -> Any:
 
 def main() -> None:
     with node.running("mime_station"):
+        node.end_with_master()
         stopping = node.catch_signals()
         rig, driver = node.node_rig(), node.setting("driver", "auto")
         panel = Panel(lights=driver != "none")

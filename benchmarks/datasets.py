@@ -1,0 +1,47 @@
+"""Datasets of real frames, made quickly."""
+
+import os
+
+import numpy as np
+
+from benchmarks.common import kinect_frames, there_and_back
+from mime_collect.dataset.layout import DEMO_RECORD
+from mime_collect.dataset.records import seal
+from mime_collect.dataset.take_builder import TakeBuilder
+from tests.support.takes import swing
+
+CAMERAS = ("head", "left_wrist", "right_wrist")
+
+
+def add_kinect_demo(dataset, seconds, cameras=CAMERAS, human=True):
+    demo, frames = dataset.begin_demo("push", "someone"), kinect_frames()
+    for kind in ("human", "robot")[not human :]:
+        builder = TakeBuilder(kind)
+        for number, camera in enumerate(cameras[: 1 if kind == "human" else None]):
+            clip = [
+                (i / 30, frames[there_and_back(i + 16 * number, 50)])
+                for i in range(int(seconds * 30))
+            ]
+            builder.add_images([f"{camera}/color", f"{camera}/depth"], clip)
+        if kind == "robot":
+            times = np.arange(0, seconds, 0.01)
+            builder.add_arms(times, swing(times), np.outer(times / seconds, [100, 100]))
+        builder.save(dataset.layout.take(demo.id, f"{kind}-1"))
+    return dataset[demo.id]
+
+
+def multiply(dataset, demo, count):
+    """Grow the dataset to `count` demos, whose takes are links to `demo`'s."""
+    tasks = list(dataset.tasks)
+    for number in range(1, count):
+        record = {
+            **demo.files[DEMO_RECORD],
+            "id": f"copy-{number:05}",
+            "task": tasks[number % 20],
+            "participant": f"person {number % 23}",
+        }
+        (folder := dataset.layout.demo(record["id"])).mkdir()
+        (folder / DEMO_RECORD).write_bytes(seal(record))
+        for name in demo.files.keys() - {DEMO_RECORD}:
+            os.link(demo.path / name, folder / name)
+        os.utime(folder, (1, 1))  # as old as a real dataset's, which the index relies on

@@ -1,0 +1,65 @@
+"""The CPU cost of a random 640x480 RGBD sample, beside LeRobot's on the same real frames."""
+
+import argparse
+import subprocess
+import tempfile
+import time
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from benchmarks.common import print_table, real_data
+from benchmarks.datasets import add_kinect_demo, multiply
+from mime_collect import Dataset
+from mime_collect.frame_dataset import FrameDataset
+
+
+def cpu_ms(items, count):
+    began = time.process_time()
+    done = sum(1 for _ in islice(items, count))
+    return f"{(time.process_time() - began) / done * 1000:.1f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--lerobot-python", help="the Python of an environment with lerobot[dataset]"
+    )
+    peer = parser.parse_args().lerobot_python
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = Dataset.create(Path(folder) / "data")
+        multiply(dataset, add_kinect_demo(dataset, 10, ["head"], human=False), 200)
+        frames, ticks = (
+            FrameDataset(list(dataset)),
+            np.random.default_rng(0).integers(300, size=200),
+        )
+        cold = (demo.robot[0].cameras["head"] for demo in dataset)
+        rows = [
+            (
+                "shuffled epoch, frames.shuffled()",
+                cpu_ms(DataLoader(frames.shuffled(), None), 4000),
+            ),
+            ("shuffled epoch, shuffle=True", cpu_ms(DataLoader(frames, None, shuffle=True), 1000)),
+            (
+                "one cold read, from an unopened take",
+                cpu_ms(((c.color[i], c.depth[i]) for c, i in zip(cold, ticks)), 200),
+            ),
+        ]
+        print_table(("mime_collect", "CPU ms a sample"), rows)
+        if peer:
+            script = Path(__file__).with_name("lerobot_peer.py")
+            subprocess.run(
+                ["env", "-u", "PYTHONPATH", "HF_HUB_OFFLINE=1", peer, script, real_data(), folder],
+                check=True,
+                stderr=subprocess.DEVNULL,
+            )
+
+
+if __name__ == "__main__":
+    main()

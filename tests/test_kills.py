@@ -1,0 +1,74 @@
+"""kill -9 at random moments. MIME_KILLS sets how many of each kind; the default keeps it quick."""
+
+import os
+import random
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from mime_collect import Dataset
+from mime_collect.dataset.recovery import recover
+from mime_collect.dataset.verify import verify
+from tests.exchange.test_joint_csv import ROWS, text
+from tests.support.ros import ROOT
+from tests.support.takes import add_demo, depth_map, mime
+
+KILLS = int(os.environ.get("MIME_KILLS", 4))
+
+
+def kill_at_random(job, dataset, source, seed):
+    """Returns what the job had reported as safely done."""
+    command = [sys.executable, "-u", "-m", "tests.support.busy", job, dataset.path, source]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        assert process.stdout.readline() == "ready\n"
+        time.sleep(random.Random(seed).uniform(0, 0.25))
+        process.kill()
+        return process.stdout.read().split("\n")[:-1]
+
+
+@pytest.mark.parametrize("job", ["record", "save"])
+def test_recording_and_saving(dataset, job):
+    for seed in range(KILLS):
+        stopped = kill_at_random(job, dataset, "", seed)
+        assert not any(outcome.failed for outcome in recover(dataset.layout))
+        assert all(dataset[demo_id].complete for demo_id in stopped)
+    assert not verify(dataset)[1]
+    assert not list(dataset.layout.journals.iterdir())
+    for demo in dataset:
+        raw = demo.robot[0].streams.get("head/depth", [])
+        assert demo.interrupted or len(raw) == 6
+        assert all(np.array_equal(raw[i], depth_map(i)) for i in range(len(raw)))
+
+
+def test_reviewing(dataset):
+    demo = add_demo(dataset)
+    for seed in range(KILLS):
+        written = kill_at_random("review", dataset, "", seed)
+        assert set(written) <= {decision.id for decision in dataset[demo.id].history}
+        assert not dataset[demo.id].disputed
+    assert not verify(dataset)[1]
+
+
+@pytest.mark.parametrize("job", ["import", "merge"])
+def test_importing_and_merging(tmp_path, job):
+    source = tmp_path / "source"
+    for number in range(40):
+        if job == "merge":
+            add_demo(Dataset.create(source), human=True)
+        else:
+            source.mkdir(exist_ok=True)
+            (source / f"{number}.csv").write_text(
+                text([*ROWS[:-1], [f"{1 + number}", *ROWS[-1][1:]]])
+            )
+    for seed in range(KILLS):
+        dataset = Dataset.create(tmp_path / str(seed // 2))
+        kill_at_random(job, dataset, source, seed)
+        assert all(
+            demo.complete and len(demo.takes) == 1 + (job == "merge") for demo in dataset.begun()
+        )
+        assert not verify(dataset)[1]
+    mime(job, source, "--dataset", dataset.path)
+    assert len(dataset) == 40
