@@ -16,6 +16,7 @@ def test_shipped_rigs_record_intrinsics_beside_the_images(name):
     [
         RIG_TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         RIG_TEXT.encode("utf-16"),
+        RIG_TEXT.replace(" ", "\N{NO-BREAK SPACE}").encode(),
         b"---\nrate_hz: '30'\nrobot:\ncameras:\n    head:  # Kinect\n"
         b"        color: head/color\n        depth: /head/depth/\n        info:\n",
     ],

@@ -75,21 +75,27 @@ def test_train_and_predict(corpus, dataset, tmp_path):
 
 def test_a_wrong_label_is_found_without_the_take_vouching_for_itself(corpus, tmp_path):
     dataset = Dataset(shutil.copytree(corpus.path, tmp_path / "copy"))
-    wrong = [dataset.select(task=task)[0] for task in ("open-bottle", "pass")]
+    wrong = [dataset.select(task=task)[0] for task in list(dataset.tasks)[:8]]
     for demo in wrong:
         Reviewer(dataset, "Bo").relabel(demo, "poke")
 
     def flagged():
         return {
-            f["demo"]
+            f["demo"]: f["severity"]
             for f in json.loads(mime("check", dataset.path, "--json").stdout)
             if f["check"] == "wrong-task"
         }
 
-    assert {demo.id for demo in wrong} <= (before := flagged())
-    assert len(before) <= 6
-    Reviewer(dataset, "Bo").relabel(dataset[wrong[0].id], "open-bottle")
-    assert wrong[0].id not in flagged()
+    before = flagged()
+    caught = [demo for demo in wrong if demo.id in before]
+    assert len(caught) >= 5
+    false_alarms = [
+        level for demo_id, level in before.items() if demo_id not in {d.id for d in wrong}
+    ]
+    assert len(false_alarms) < 0.1 * len(dataset)  # with only ten demos of each task to learn from
+    assert false_alarms.count("serious") <= 0.02 * len(dataset)
+    Reviewer(dataset, "Bo").relabel(dataset[caught[0].id], caught[0].task)
+    assert caught[0].id not in flagged()
 
 
 def test_the_node_answers_during_a_bag_replay(corpus, ros):

@@ -54,6 +54,11 @@ class CameraSpec(Section):
     driver: Optional[Literal["freenect", "kinect2", "softkinetic", "realsense"]] = None
     serial: str = Field("", pattern=r"^[\w.-]*$")
 
+    @field_validator("driver", mode="before")
+    @classmethod
+    def _any_case(cls, driver: object) -> object:
+        return driver.lower() if isinstance(driver, str) else driver
+
     @model_validator(mode="after")
     def _needs_images(self) -> "CameraSpec":
         if not (self.color or self.depth):

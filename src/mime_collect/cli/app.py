@@ -1,7 +1,8 @@
 """The `mime` command, and the arguments that its subcommands share."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Tuple
 
 import typer
 from typing_extensions import Annotated
@@ -22,6 +23,8 @@ def group(purpose: str) -> typer.Typer:
 
 
 app = group("Collect, review and learn from kinesthetic demonstrations on Baxter.")
+
+SIMULATED = "These figures are from simulated data. "
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The dataset's folder.")]
 Target = Annotated[
@@ -50,6 +53,16 @@ def open_dataset(folder: Path, create: bool = False) -> "Dataset":
     from mime_collect.dataset.dataset import Dataset
 
     return Dataset.create(folder) if create else Dataset(folder)
+
+
+def print_results(
+    results: Dict[str, Any], table: Tuple[List[str], List[List[str]]], out: Path, as_json: bool
+) -> None:
+    if as_json:
+        print(json.dumps(results))
+    else:
+        print_table(*table)
+        print(SIMULATED * results["simulated"] + f"The rest is in {out}")
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

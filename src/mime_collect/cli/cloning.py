@@ -9,6 +9,7 @@ import typer
 from typing_extensions import Annotated
 
 from mime_collect.cli.app import (
+    SIMULATED,
     AsJson,
     Folder,
     Jobs,
@@ -19,6 +20,7 @@ from mime_collect.cli.app import (
     app,
     group,
     open_dataset,
+    print_results,
     print_table,
 )
 from mime_collect.errors import MimeError
@@ -43,7 +45,6 @@ SourceDataset = Annotated[
     Optional[Path], typer.Option(metavar="DIR", help="With --demo: use a stored demo.")
 ]
 DemoId = Annotated[Optional[str], typer.Option(metavar="ID")]
-_SIMULATED = "These figures are from simulated data. "
 
 
 class Method(str, Enum):
@@ -150,11 +151,7 @@ def evaluate(
         draft.mkdir()
         figures.draw_figures(results, draft)
         (draft / "results.json").write_text(json.dumps(results, indent=1))
-    if as_json:
-        print(json.dumps(results))
-        return
-    print_table(*figures.error_table(results))
-    print(_SIMULATED * results["simulated"] + f"The rest is in {out}")
+    print_results(results, figures.error_table(results), out, as_json)
 
 
 @clone.command()
@@ -287,4 +284,4 @@ def reproduce(
         print(
             f"cloning, {name}: MSE {scores['mse']:.4f}; {scores['mse_min']:.4f} against the nearest truth"
         )
-    print(_SIMULATED * results["simulated"] + f"See {out / 'index.html'}")
+    print(SIMULATED * results["simulated"] + f"See {out / 'index.html'}")

@@ -1,5 +1,6 @@
 """The entry point, and how failures reach the user."""
 
+import io
 import logging
 import os
 import signal
@@ -39,6 +40,10 @@ def main() -> None:
 def run(command: typer.Typer, name: str) -> None:
     logging.getLogger("mime_collect").addHandler(logging.StreamHandler())
     logging.getLogger("mime_collect").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # for a name that the terminal cannot show
     signal.signal(
         signal.SIGTERM, lambda number, _: sys.exit(128 + number)
     )  # so that drafts are cleared away

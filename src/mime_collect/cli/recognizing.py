@@ -17,6 +17,7 @@ from mime_collect.cli.app import (
     app,
     group,
     open_dataset,
+    print_results,
     print_table,
 )
 
@@ -99,11 +100,7 @@ def evaluate(
         draft.mkdir()
         figures.draw_figures(results, draft)
         (draft / "results.json").write_text(json.dumps(results, indent=1))
-    if as_json:
-        print(json.dumps(results))
-        return
-    print_table(*figures.accuracy_table(results))
-    print("These figures are from simulated data. " * corpus.simulated + f"The rest is in {out}")
+    print_results(results, figures.accuracy_table(results), out, as_json)
 
 
 @recognize.command()

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 from typing import Sequence
 
 import numpy as np
@@ -14,59 +12,47 @@ from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.layout import FINDINGS_SUFFIX
 from mime_collect.dataset.names import UNKNOWN
-from mime_collect.dataset.records import Record
+from mime_collect.dataset.splits import stratified_subset
 from mime_collect.progress import progress
 from mime_collect.quality.checking import store_findings
 from mime_collect.quality.finding import Finding, severity
 from mime_collect.recognition.series import load_series
 
 _ENOUGH = 8  # demos of a task, before it is known how the task looks
-_WITNESSES = 3
-_FARTHER, _MUCH_FARTHER = 2.0, 4.0  # from its own task than from its nearest neighbours
+_FOLDS = 4
+_MAX_TRAINING_DEMOS = 2000  # more adds minutes, and next to no accuracy
+_DOUBTFUL, _SURE = 0.5, 1.2  # another task's lead over the label, in scores that run from -1 to 1
 
 
-class _Jury:
-    """Nearest neighbours by DTW on joint velocities, which do not depend on where the objects lay."""
-
-    def __init__(self, witnesses: Sequence[tuple[Demo, Floats]]) -> None:
-        from mime_collect.recognition.dtw_index import (
-            DtwIndex,  # needs Numba, so only when there is work
-        )
-
-        self._index = DtwIndex([_velocities(series) for _, series in witnesses])
-        self._tasks = np.array([demo.task for demo, _ in witnesses])
-        self._ids = np.array([demo.id for demo, _ in witnesses])
-
-    def judge(self, demo: Demo, take: str, series: Floats) -> list[Finding]:
-        query, own_demo = _velocities(series), self._ids == demo.id
-        distances, nearest = self._index.nearest(query, _WITNESSES, np.flatnonzero(own_demo))
-        if demo.task in self._tasks[nearest]:
-            return []
-        to_own_task, _ = self._index.nearest(
-            query, 1, np.flatnonzero(own_demo | (self._tasks != demo.task))
-        )
-        ratio = to_own_task.max(initial=0) / max(distances.mean(), 1e-9) if len(distances) else 0.0
-        if ratio <= _FARTHER:
-            return []
-        message = (
-            f"The arms move as in “{self._tasks[nearest[0]]}”, not “{demo.task}”. Check the label."
-        )
-        start_s, end_s = demo.trim(take) or (0.0, demo.durations_s[take])
-        return [
-            Finding(
-                "wrong-task",
-                severity(ratio > _MUCH_FARTHER),
-                "joints",
-                start_s,
-                end_s,
-                message,
-                take=take,
-            )
-        ]
+def _judge(demo: Demo, take: str, scores: dict[str, float]) -> list[Finding]:
+    likeliest = max(scores, key=scores.__getitem__)
+    lead = scores[likeliest] - scores.get(demo.task, np.inf)
+    if lead <= _DOUBTFUL:
+        return []
+    message = f"The arms move as in “{likeliest}”, not “{demo.task}”. Check the label."
+    start_s, end_s = demo.trim(take) or (0.0, demo.durations_s[take])
+    return [
+        Finding("wrong-task", severity(lead > _SURE), "joints", start_s, end_s, message, take=take)
+    ]
 
 
-def _velocities(series: Floats) -> Floats:
-    return np.diff(series, axis=0, prepend=series[:1])
+def _scores(
+    teachers: Sequence[tuple[str, Floats]], queries: Sequence[Floats]
+) -> list[dict[str, float]]:
+    from mime_collect.recognition import (
+        RocketClassifier,  # slow to load, so only when there is work
+    )
+
+    tasks = [task for task, _ in teachers]
+    if len(set(tasks)) < 2:
+        return [{UNKNOWN: 0.0}] * len(queries)
+    rows = stratified_subset(tasks, min(_MAX_TRAINING_DEMOS / len(tasks), 1), seed=0)
+    model = RocketClassifier(n_kernels=2500).fit(
+        [teachers[i][1] for i in rows], [tasks[i] for i in rows]
+    )
+    return [
+        dict(zip(model.classes_.tolist(), row)) for row in model.decision_function(queries).tolist()
+    ]
 
 
 def _file(take: str) -> str:
@@ -83,7 +69,7 @@ def _is_current(demo: Demo, take: str, peers: int) -> bool:
 
 
 def check_labels(dataset: Dataset, demos: Sequence[Demo], again: bool = False) -> list[Demo]:
-    """The demos with `wrong-task` findings. No take is judged by itself or by its own demo."""
+    """The demos with `wrong-task` findings. Each is judged by a model trained on other demos."""
     sound = [
         d
         for d in dataset
@@ -105,25 +91,28 @@ def check_labels(dataset: Dataset, demos: Sequence[Demo], again: bool = False) -
         take.path: take for take in (*(demo.robot[0] for demo in sound), *(take for _, take in due))
     }
     series = dict(zip(takes, load_series(list(takes.values()))))
-    witnesses = [(demo, one) for demo in sound if (one := series[demo.robot[0].path]) is not None]
-    jury = _Jury(witnesses) if witnesses else None
-
-    def judge(index: int) -> Record:
-        demo, take = due[index]
-        one = series[take.path]
-        findings = jury.judge(demo, take.name, one) if jury and one is not None else []
-        return store_findings(
-            demo.path / _file(take.name),
-            findings,
-            task=demo.task,
-            trim=take.trim,
-            peers=peers[demo.task],
-        )
-
+    # Dealt out task by task, so that every fold's model knows every task.
+    dealt = sorted(
+        {demo.id: demo for demo in (*sound, *demos)}.values(), key=lambda demo: demo.task
+    )
+    fold_of = {demo.id: place % _FOLDS for place, demo in enumerate(dealt)}
     files = {demo.id: dict(demo.files) for demo in demos}
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        for (demo, take), record in zip(
-            due, progress(pool.map(judge, range(len(due))), "Checking labels", len(due), "take")
+    for fold in progress(range(_FOLDS), "Checking labels", unit="fold"):
+        judged = [
+            (d, take, one)
+            for d, take in due
+            if fold_of[d.id] == fold and (one := series[take.path]) is not None
+        ]
+        teachers = [
+            (d.task, one)
+            for d in sound
+            if fold_of[d.id] != fold and (one := series[d.robot[0].path]) is not None
+        ]
+        for (demo, take, _), scores in zip(
+            judged, _scores(teachers, [one for *_, one in judged]) if judged else ()
         ):
-            files[demo.id][_file(take.name)] = record
+            context = {"task": demo.task, "trim": take.trim, "peers": peers[demo.task]}
+            files[demo.id][_file(take.name)] = store_findings(
+                demo.path / _file(take.name), _judge(demo, take.name, scores), **context
+            )
     return [Demo(dataset.layout.demos, demo.id, files[demo.id]) for demo in demos]

@@ -38,9 +38,7 @@ class DtwIndex:
             (rows, -(-len(self._centre) // DIMENSION_GROUP) * DIMENSION_GROUP), np.float32
         )
 
-    def nearest(
-        self, query: Floats, count: int = 1, excluded: Indices | None = None
-    ) -> tuple[Floats, Indices]:
+    def nearest(self, query: Floats, count: int = 1) -> tuple[Floats, Indices]:
         """Distances and indices of the nearest references. Of equal ones, the first wins."""
         narrow, spread = (
             self._room(len(query)),
@@ -50,8 +48,6 @@ class DtwIndex:
             kernels.narrow(query, self._centre, self._scale, narrow)
         bounds, least = kernels.lower_bounds(narrow, *self._boxes)
         bounds = bounds[: len(self.references)]
-        if excluded is not None:
-            bounds[excluded] = kernels.FAR
         steps, dimensions = len(query) + self._longest, query.shape[1]
         slack = _ROUNDING * np.array(
             [2 * (steps + dimensions), 4 * spread * np.sqrt(steps * dimensions)]
@@ -61,7 +57,7 @@ class DtwIndex:
                 narrow, self._points, self._offsets, bounds, least, count, self._window, slack
             )
         else:
-            close = np.setdiff1d(np.arange(len(bounds)), [] if excluded is None else excluded)
+            close = np.arange(len(bounds))
         distances = np.array(
             [kernels.exact_distance(query, self.references[i], self._window) for i in close]
         )

@@ -269,7 +269,7 @@ def shortlist(
     order = (
         np.argpartition(bounds, LANES)[:LANES] if len(bounds) > LANES else np.arange(len(bounds))
     )
-    order, tried, first_round = order[bounds[order] <= limit], 0, True
+    tried, first_round = 0, True
     waiting = bounds.copy()
     while tried < len(order):
         chosen = order[np.minimum(np.arange(tried, tried + LANES), len(order) - 1)]

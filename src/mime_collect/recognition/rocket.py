@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Iterable
 
 import numpy as np
 from aeon.transformations.collection.convolution_based import MiniRocket
+from numpy.typing import ArrayLike
 from sklearn.linear_model import RidgeClassifierCV
 
 from mime_collect.baxter.joints import Floats
@@ -55,11 +56,13 @@ class RocketClassifier(SeriesClassifier):
             np.atleast_1d(ridge.intercept_),
         )
 
+    def decision_function(self, series: Iterable[ArrayLike]) -> Floats:
+        """(N, classes) scores, near 1 for the class of a series and near -1 for the others."""
+        scores: Floats = self._features(self._queries(series)) @ self.weights_.T + self.bias_
+        return scores if scores.shape[1] > 1 else np.hstack([-scores, scores])
+
     def _predict(self, series: list[Floats]) -> Indices:
-        scores = self._features(series) @ self.weights_.T + self.bias_
-        return np.asarray(
-            scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > 0, np.intp
-        )
+        return np.asarray(self.decision_function(series).argmax(axis=1))
 
     def _arrays(self) -> Arrays:
         kernels = {f"kernels.{index}": part for index, part in enumerate(self.kernels_.parameters)}
