@@ -84,14 +84,13 @@ class Footage:
         levels = np.clip(
             (far - depth.astype(np.float32)) * (254 / (far - near)) + 1, 1, 255
         ).astype(np.uint8)
-        return cv2.applyColorMap(levels * valid, _depth_palette())
+        return np.asarray(_depth_palette().take(levels * valid, axis=0))
 
 
 @lru_cache(maxsize=None)
 def _depth_palette() -> Image:
-    palette = cv2.applyColorMap(np.linspace(25, 245, 256).astype(np.uint8), cv2.COLORMAP_TURBO)[
-        ..., ::-1
-    ].copy()
+    ramp = np.linspace(25, 245, 256).astype(np.uint8)[None]
+    palette = cv2.applyColorMap(ramp, cv2.COLORMAP_TURBO)[0, :, ::-1].copy()
     palette[0] = 0
     return palette
 
