@@ -22,6 +22,7 @@ from mime_collect.dataset.records import Record, make_folder, publish
 from mime_collect.dataset.sample import Sample
 
 _SAMPLE_HEAD = struct.Struct("<IB??")  # sequence, codec, key, frozen
+DRAFT_SUFFIX = ".new"  # until a journal has its header
 _NOTES = "#notes"
 _MAX_CHUNK_BYTES = 256 * 2**20
 
@@ -45,7 +46,7 @@ class JournalWriter:
         self._count = 0
         self._channels: dict[str, int] = {}
         make_folder(path.parent)
-        draft = path.with_suffix(".new")
+        draft = path.with_suffix(DRAFT_SUFFIX)
         self._file = draft.open("wb")
         try:
             try_lock(self._file)

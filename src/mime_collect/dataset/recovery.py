@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Iterator, NamedTuple
 
 from mime_collect.dataset import trash
-from mime_collect.dataset.journal import JournalReader, try_lock
+from mime_collect.dataset.journal import DRAFT_SUFFIX, JournalReader, try_lock
 from mime_collect.dataset.layout import JOURNAL_SUFFIX, Layout
 from mime_collect.dataset.records import make_folder, new_id, publish
 from mime_collect.dataset.take import Take
@@ -65,6 +66,11 @@ def store_journal(layout: Layout, journal: Path) -> Path | None:
 
 def recover(layout: Layout, any_host: bool = False) -> Iterator[Outcome]:
     """Store every journal whose writer has died, and say what became of each journal."""
+    for draft in layout.journals.glob(f"[!.]*.*{DRAFT_SUFFIX}"):  # of a take killed before it began
+        with suppress(OSError), draft.open("r+b") as file:
+            if try_lock(file):
+                draft.unlink()
+                trash.drop_if_empty(layout, draft.name.split(".")[0])
     for journal in sorted(layout.journals.glob(f"[!.]*.*{JOURNAL_SUFFIX}")):
         try:
             with journal.open("r+b") as file:
