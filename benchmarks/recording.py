@@ -95,7 +95,7 @@ def ours(run):
     run.watch(node)
     run.stop(rospy.ServiceProxy(names.STOP_TAKE, StopTake))
     began = time.perf_counter()
-    eventually(lambda: not list((run.out / "journals").iterdir()), 300)
+    eventually(lambda: list(run.out.glob("demos/*/*.findings.json")), 300)
     stored_s, peak_mb = (
         time.perf_counter() - began,
         psutil.Process(node.pid).memory_info().rss / 1e6,
@@ -118,7 +118,9 @@ def ours(run):
     print(
         f"  colour {np.mean(scores):.1f} dB; depth exact: {exact}; {hurried:.1%} of depth hurried"
     )
-    print(f"  the file followed {stored_s:.1f} s after stop, with {peak_mb:.0f} MB in use")
+    print(
+        f"  the file and its findings followed {stored_s:.1f} s after stop, with {peak_mb:.0f} MB in use"
+    )
     return [stream.stamps_ns for stream in streams]
 
 

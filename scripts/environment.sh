@@ -82,8 +82,8 @@ enter_environment() {
         install_python_packages "$1"
         build_workspace
     } 9<"$ROOT/scripts/environment.sh" >&2 </dev/null
-    set +eu --  # catkin's script reads the arguments and unset variables
-    source "$WORKSPACE/devel/setup.bash"
+    set +eu  # catkin's script reads unset variables
+    source "$WORKSPACE/devel/setup.bash" --extend  # keeps a Baxter workspace that is sourced
     set -eu
     export VIRTUAL_ENV=$VENV PATH=$VENV/bin:$PATH
 }

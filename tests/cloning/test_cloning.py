@@ -69,6 +69,17 @@ def test_reproduce_runs_every_experiment(corpus, examples, tmp_path):
     assert (page.count("data:image/png"), "from simulated data" in page) == (5, True)
 
 
+def test_train_and_evaluate_a_saved_model(corpus, examples, tmp_path):
+    mime(
+        "clone", "train", corpus.path, "-o", tmp_path / "model", "--method", "paper", "--epochs", 1
+    )
+    table = mime(
+        "clone", "evaluate", corpus.path, "-o", tmp_path / "out", "--model", tmp_path / "model"
+    ).stdout
+    assert table.split()[2:5] == ["average", "knn", "paper"]
+    assert "scenes shuffled" in table
+
+
 def test_the_error_is_against_the_first_and_the_nearest_truth(examples):
     example = replace(
         examples["test"][0], truths=np.stack([np.full((50, 14), 2.0), np.full((50, 14), 0.5)])

@@ -1,8 +1,11 @@
 import errno
+import os
 import shutil
 import socket
+import time
 from types import SimpleNamespace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -37,7 +40,7 @@ def orphan(dataset):
 
 def test_a_stopped_take_that_was_not_stored_is_recovered_whole(dataset, orphan):
     assert "whole" in mime("recover", dataset.path).stdout
-    assert dataset[0].complete
+    assert (dataset[0].complete, dataset[0].checked) == (True, True)
     assert not orphan.exists()
 
 
@@ -112,3 +115,27 @@ def test_a_failing_disk_never_gives_a_take_that_looks_whole(dataset, monkeypatch
     monkeypatch.setattr(recorder.recording.journal, "sync", fail)
     recorder.stop().stored.result()
     assert "Input/output error" in dataset[0].robot[0].interruption
+
+
+def test_a_file_that_does_not_read_back_leaves_the_journal(dataset, orphan, monkeypatch):
+    write = h5py.Dataset.__setitem__
+    monkeypatch.setattr(
+        h5py.Dataset, "__setitem__", lambda self, key, rows: write(self, key, rows[::-1])
+    )
+    assert next(recover(dataset.layout)).failed
+    assert (orphan.exists(), len(dataset)) == (True, 0)
+
+
+def test_a_slow_disk_loses_nothing_and_two_stations_share_a_dataset(dataset, monkeypatch):
+    sync = os.fsync
+    monkeypatch.setattr(os, "fsync", lambda descriptor: (time.sleep(0.15), sync(descriptor)))
+    stations = [start(dataset), start(dataset)]
+    for event in session():
+        for recorder in stations:
+            deliver(recorder, [event])
+    assert all("still being written" in outcome.message for outcome in recover(dataset.layout))
+    for stopped in [recorder.stop() for recorder in stations]:
+        stopped.stored.result()
+    assert [(demo.complete, len(demo.robot[0].streams["head/depth"])) for demo in dataset] == [
+        (True, 30)
+    ] * 2

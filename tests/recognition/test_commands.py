@@ -130,3 +130,12 @@ def test_the_node_answers_during_a_bag_replay(corpus, ros):
     assert "has no demo" in ros.finish(
         ros.start("rosservice", "call", names.RECOGNIZE, "absent", "robot-1")
     )
+
+
+def test_the_last_pose_alone_does_not_give_the_task_away(corpus):
+    poses = np.array([demo.robot[0].joints[-1] for demo in corpus])
+    distances = np.linalg.norm(poses[:, None] - poses, axis=2) + np.diag(
+        np.full(len(poses), np.inf)
+    )
+    tasks = np.array([demo.task for demo in corpus])
+    assert (tasks[distances.argmin(axis=1)] == tasks).mean() < 0.5

@@ -95,10 +95,10 @@ def recover(
     ] = False,
 ) -> None:
     """Store the takes that a crash or a full disk left in journals."""
-    from mime_collect.dataset.recovery import recover as recover_journals
+    from mime_collect.quality.checking import recover_and_check
 
     outcomes = []
-    for outcome in recover_journals(open_dataset(folder).layout, any_host):
+    for outcome in recover_and_check(open_dataset(folder), any_host):
         print(outcome.message)
         outcomes.append(outcome)
     if any(outcome.failed for outcome in outcomes):

@@ -14,7 +14,6 @@ from mime_collect.dataset.journal import DRAFT_SUFFIX, JournalReader, try_lock
 from mime_collect.dataset.layout import JOURNAL_SUFFIX, Layout
 from mime_collect.dataset.records import make_folder, new_id, publish
 from mime_collect.dataset.take import Take
-from mime_collect.dataset.take_header import verify_take
 from mime_collect.dataset.take_writer import write_take
 from mime_collect.errors import MimeError
 
@@ -45,7 +44,6 @@ def store_journal(layout: Layout, journal: Path) -> Path | None:
             reader = JournalReader(file)
             stored = write_take(draft, reader, reader.streams, reader.notes)
         if stored and not path.exists():  # it does after a crash just before the journal's removal
-            verify_take(draft)
             make_folder(path.parent)
             publish(draft, path)
     except OSError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterable, Iterator
@@ -13,6 +14,7 @@ import numpy as np
 from mime_collect.dataset.layout import FORMAT_VERSION
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.sample import Sample
+from mime_collect.dataset.stream import reading
 from mime_collect.dataset.take import Take
 from mime_collect.dataset.take_header import HEADER_BYTES, write_header
 
@@ -31,6 +33,7 @@ _IMAGE_FIELDS = [
 class _StreamWriter:
     def __init__(self, group: h5py.Group, description: Record) -> None:
         self._group = group
+        self.checksums: dict[str, int] = {}  # of what went into each HDF5 dataset, by its path
         self._width = len(description.get("columns", ()))
         self._batch: list[Sample] = []
         self._batch_bytes = 0
@@ -70,6 +73,21 @@ class _StreamWriter:
         column = self._group[name]
         column.resize(len(column) + len(rows), axis=0)
         column[-len(rows) :] = rows
+        self.checksums[column.name] = zlib.crc32(
+            rows.view(np.uint8), self.checksums.get(column.name, 0)
+        )
+
+
+def _read_back(path: Path, checksums: dict[str, int]) -> None:
+    """Raise unless the file gives what was put in, since its source may be deleted next."""
+    with reading(path) as source:
+        for name, expected in checksums.items():
+            column, checksum = source.file[name], 0
+            step = 32 * column.chunks[0]
+            for start in range(0, len(column), step):
+                checksum = zlib.crc32(column[start : start + step].view(np.uint8), checksum)
+            if checksum != expected:
+                raise ValueError(f"{name} does not read back as it was written")
 
 
 @contextmanager
@@ -124,6 +142,9 @@ def write_take(
         file.attrs["description"] = np.bytes_(json.dumps(description))
     if first_ns > last_ns:
         return False
+    _read_back(
+        path, {name: crc for writer in writers.values() for name, crc in writer.checksums.items()}
+    )
     write_header(path, _summarize(Take(path, header={}), description))
     return True
 

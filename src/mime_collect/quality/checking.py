@@ -5,13 +5,14 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Sequence
+from typing import Iterator, Sequence
 
 from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
-from mime_collect.dataset.layout import FINDINGS_SUFFIX
+from mime_collect.dataset.layout import FINDINGS_SUFFIX, Layout
 from mime_collect.dataset.records import Record, write_record
+from mime_collect.dataset.recovery import Outcome, recover
 from mime_collect.dataset.take import Take
 from mime_collect.errors import DamagedError
 from mime_collect.parallel import LOCAL, Workers
@@ -146,6 +147,15 @@ def check_demos(
         Demo(dataset.layout.demos, d.id, {**d.files, **fresh[d.id]}) if d.id in fresh else d
         for d in demos
     ]
+
+
+def recover_and_check(dataset: Dataset, any_host: bool = False) -> Iterator[Outcome]:
+    """Recover the dataset's journals, practice included, and check the takes that come of them."""
+    waiting = {journal.name.split(".")[0] for journal in dataset.layout.journals.glob("*")}
+    for layout in (dataset.layout, Layout(dataset.layout.practice)):
+        yield from recover(layout, any_host)
+    if waiting:
+        check_demos(dataset, [demo for demo in dataset if demo.id in waiting], workers=Workers(1))
 
 
 def _check_demo(

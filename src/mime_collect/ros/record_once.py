@@ -11,10 +11,9 @@ from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.names import clean_name
-from mime_collect.dataset.recovery import recover
 from mime_collect.errors import MimeError
 from mime_collect.progress import progress
-from mime_collect.quality.checking import check_demos
+from mime_collect.quality.checking import check_demos, recover_and_check
 from mime_collect.ros.intake import live_recorder
 from mime_collect.ros.node import catch_signals, join_ros, wait_until
 
@@ -25,7 +24,7 @@ _CONNECTING_S = 0.2  # for the robot's other topics, which may be absent
 
 def record_once(dataset: Dataset, rig: Rig, task: str, participant: str, seconds: float) -> Demo:
     task, participant = dataset.task_slug(task), clean_name(participant)
-    for outcome in recover(dataset.layout):
+    for outcome in recover_and_check(dataset):
         print(outcome.message, file=sys.stderr)
     join_ros("mime_record", anonymous=True, disable_signals=True, argv=[])
     recorder = live_recorder(rig)

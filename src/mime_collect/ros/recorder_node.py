@@ -18,12 +18,10 @@ from mime_collect.capture.recorder import Recorder, Stopped
 from mime_collect.capture.wire import UnreadableError
 from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
-from mime_collect.dataset.layout import Layout
-from mime_collect.dataset.recovery import recover
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.msg import RecorderStatus, TakeSaved
-from mime_collect.quality.checking import check_and_store
+from mime_collect.quality.checking import check_and_store, recover_and_check
 from mime_collect.ros import names, node
 from mime_collect.ros.intake import BagClock, live_recorder
 from mime_collect.ros.messages import image_message
@@ -194,17 +192,12 @@ def _diagnosis(feed: Feed, now_ns: int) -> Any:
     )
 
 
-def _recover(layout: Layout) -> None:
-    for place in (layout, Layout(layout.practice)):
-        for outcome in recover(place):
-            (rospy.logerr if outcome.failed else rospy.loginfo)(outcome.message)
-
-
 def main() -> None:
     with node.running("mime_recorder"):
         node.end_with_master()
         dataset = node.node_dataset()
-        _recover(dataset.layout)
+        for outcome in recover_and_check(dataset):
+            (rospy.logerr if outcome.failed else rospy.loginfo)(outcome.message)
         dataset.scan()  # so that the first take does not wait for it
         clock = BagClock() if node.setting("bag", "") else None
         RecorderNode(dataset, live_recorder(node.node_rig(), clock)).spin()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from mime_collect.baxter.joints import SIDES
+from mime_collect.baxter.joints import SIDES, is_tucked
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.station.recorder_port import RecorderStatus
 
@@ -38,6 +38,14 @@ def _robot_fault(robot: RobotStatus, silent_after_s: float) -> Fault | None:
     if robot.stopped:
         return Fault(
             "stopped", "The robot is stopped", "When it is safe, press OK on the torso to reset it."
+        )
+    if not robot.enabled and is_tucked(
+        robot.joints
+    ):  # enabled, it would push its arms out by itself
+        return Fault(
+            "tucked",
+            "The arms are tucked",
+            "Ask the staff to run: rosrun baxter_tools tuck_arms.py -u",
         )
     if not robot.enabled:
         cure = "Stand clear, then press OK on the torso. The arms may move a little."
