@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
+import numba
 import numpy as np
 from aeon.transformations.collection.convolution_based import MiniRocket
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.linear_model import RidgeClassifierCV
 
@@ -33,8 +35,11 @@ class RocketClassifier(SeriesClassifier):
         return np.array([resample(one, self.length_).T for one in series], np.float32)
 
     def _fit_kernels(self, stacked: Any) -> None:
+        threads = min(
+            effective_n_jobs(self.n_jobs), numba.config.NUMBA_NUM_THREADS
+        )  # or Numba refuses
         self.kernels_ = MiniRocket(
-            self.n_kernels, n_jobs=self.n_jobs, random_state=self.random_state
+            self.n_kernels, n_jobs=threads, random_state=self.random_state
         ).fit(stacked)
 
     def _features(self, series: list[Floats]) -> Any:
