@@ -55,7 +55,7 @@ def main():
         if peer:
             script = Path(__file__).with_name("lerobot_peer.py")
             subprocess.run(
-                ["env", "-u", "PYTHONPATH", "HF_HUB_OFFLINE=1", peer, script, real_data(), folder],
+                ["env", "HF_HUB_OFFLINE=1", peer, "-I", script, real_data(), folder],
                 check=True,
                 stderr=subprocess.DEVNULL,
             )

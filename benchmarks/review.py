@@ -19,7 +19,7 @@ from mime_collect import Dataset
 from mime_collect.dataset.reviewing import Reviewer
 from mime_collect.quality.checking import check_demos
 from mime_collect.review.session import Session
-from mime_collect.review.window import ReviewWindow
+from mime_collect.review.window import ReviewWindow, keep_keys_quick
 
 # `mime review` as it is, ending as soon as the first demo's pictures are on screen.
 UNTIL_USABLE = """
@@ -38,8 +38,8 @@ def run(*arguments):
 
 def in_the_window(dataset):
     application = QApplication([])
-    sys.setswitchinterval(0.001)
     window = ReviewWindow(Session(Reviewer(dataset, "benchmark")))
+    keep_keys_quick()
     player, shown = window.player, []
     player.delivered.connect(lambda delivery: shown.append((time.perf_counter(), delivery.request)))
     window.resize(1920, 1080)

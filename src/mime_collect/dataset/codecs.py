@@ -121,5 +121,8 @@ def decode_depth(codec: int, data: bytes, width: int, height: int) -> Image:
     table = np.frombuffer(zstandard.decompress(data[_LENGTH.size : table_end]), np.uint8)
     levels = np.flatnonzero(np.unpackbits(table).view(bool)).astype(np.uint16)
     (frame,) = _context("ffv1", "r", width, height).decode(av.Packet(data[table_end:]))
-    depth: Image = levels.take(frame.to_ndarray())
-    return depth
+    ranks = frame.to_ndarray()
+    # OpenCV's look-up is many times quicker than NumPy's, but only for bytes.
+    return np.asarray(
+        cv2.LUT(ranks, np.resize(levels, 256)) if ranks.dtype == np.uint8 else levels.take(ranks)
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -272,10 +273,16 @@ class ReviewWindow(QWidget):
         self._scanner.shutdown()
 
 
+def keep_keys_quick() -> None:
+    """Neither the decoding threads nor a sweep of thousands of listed demos may hold up a key."""
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+
+
 def run_window(session: Session) -> None:
     application = QApplication.instance() or QApplication(sys.argv[:1])
-    sys.setswitchinterval(0.001)  # so that decoding and scanning never hold up a key
     window = ReviewWindow(session)
+    keep_keys_quick()
     window.resize(1366, 768)
     window.showMaximized()
     application.exec_()
