@@ -26,18 +26,19 @@ READ_ALL = (
 SELECT = "import sys, mime_collect; mime_collect.Dataset(sys.argv[1]).select(task='pour')"
 
 
+# Through a small parent, since a child's peak starts from its parent's size.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def timed(*arguments):
     """Seconds and peak megabytes of a fresh Python."""
     began = time.perf_counter()
-    process = subprocess.Popen(
-        ["time", "-f%M", sys.executable, *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-    errors = process.communicate()[1]
-    assert process.returncode == 0, errors
-    return f"{time.perf_counter() - began:.2f} s, {int(errors.split()[-1]) / 1000:.0f} MB"
+    peak_kb = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *map(str, arguments)])
+    return f"{time.perf_counter() - began:.2f} s, {int(peak_kb) / 1000:.0f} MB"
 
 
 def mime(*arguments):

@@ -11,6 +11,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if "ros" in item.fixturenames:
+        item.add_marker("live")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("MIME_TEST_DATA")

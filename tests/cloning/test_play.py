@@ -68,6 +68,7 @@ def test_playing_on_the_simulated_rig_needs_a_torso_press_and_stops_at_a_cuff(ro
     assert "Stand clear." not in ros.output(player)
     do("press torso_right ok")
     eventually(lambda: "are moving" in ros.output(player))
+    time.sleep(0.4)
     do("press right lower_cuff")
     assert (player.wait(20), "cuff was squeezed" in ros.output(player)) == (1, True)
     assert not np.allclose(before, joints(), atol=0.005)

@@ -11,7 +11,7 @@ def test_the_window_mirrors_the_screen_and_sends_its_buttons(qtbot):
     window.screen_changed.emit(
         draw(Screen("robot", "Pour", "Go.", tone="recording"), None).tobytes(), 1024, 600
     )
-    assert window.mirror.pixmap().toImage().pixelColor(700, 80).name() == "#c21f1f"
+    assert window.display.pixmap().toImage().pixelColor(700, 80).name() == "#c21f1f"
     for button in window.findChildren(QtWidgets.QAbstractButton):
         button.click()
     assert {"press torso_left ok", "turn torso_left -1", "nudge right", "estop on"} <= set(sent)

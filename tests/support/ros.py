@@ -54,6 +54,8 @@ class RosSandbox:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
+                # Tests started in the background inherit an ignored Ctrl-C, and could not stop these.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         process.log = log
         self._processes.append(process)

@@ -33,11 +33,11 @@ class RigWindow(QtWidgets.QWidget):
         super().__init__()
         self._send = send
         self.setWindowTitle("Simulated Baxter")
-        self.mirror = QtWidgets.QLabel("Waiting for the station…")
-        self.mirror.setFixedSize(*_SCREEN_SIZE)
+        self.display = QtWidgets.QLabel("Waiting for the station…")
+        self.display.setFixedSize(*_SCREEN_SIZE)
         self.screen_changed.connect(self._show_screen)
         grid = QtWidgets.QGridLayout(self)
-        grid.addWidget(self.mirror, 0, 0, 1, 6)
+        grid.addWidget(self.display, 0, 0, 1, 6)
         grid.addWidget(QtWidgets.QLabel("Torso navigator"), 1, 0)
         for column, (label, key, line) in enumerate(_NAVIGATOR, 1):
             button = self._button(label, line)
@@ -65,4 +65,6 @@ class RigWindow(QtWidgets.QWidget):
             pixels, width, height, 3 * width, QtGui.QImage.Format.Format_RGB888
         ).rgbSwapped()
         smooth = QtCore.Qt.TransformationMode.SmoothTransformation
-        self.mirror.setPixmap(QtGui.QPixmap.fromImage(image.scaledToWidth(_SCREEN_SIZE[0], smooth)))
+        self.display.setPixmap(
+            QtGui.QPixmap.fromImage(image.scaledToWidth(_SCREEN_SIZE[0], smooth))
+        )
