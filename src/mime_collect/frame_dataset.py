@@ -88,9 +88,7 @@ class FrameDataset(data.Dataset[Item]):
                 **{f"{n}/valid": take.cameras[n].valid for n in names},
             }
         )
-        cameras = {name: take.cameras[name] for name in names}
-        take.release_tables()
-        return _Episode(demo.id, demo.task, numbers, cameras)
+        return _Episode(demo.id, demo.task, numbers, {name: take.cameras[name] for name in names})
 
     def __len__(self) -> int:
         return int(self._starts[-1])

@@ -1,3 +1,5 @@
+import gc
+import os
 import threading
 
 import numpy as np
@@ -12,6 +14,7 @@ from mime_collect.capture.rig import Rig
 from mime_collect.dataset import codecs, image_stream
 from mime_collect.ros.messages import baxter_type
 from tests.support.messages import RIG, at, deliver, image, joint_state, session
+from tests.support.ros import eventually
 from tests.support.takes import depth_map, picture, psnr, swing
 
 
@@ -182,3 +185,18 @@ def test_silent_and_frozen_cameras_are_troubles():
         [("/head/depth", image(depth_map(0) * 0, "16UC1", i / 30), i / 30) for i in range(60)],
     )
     assert "head/depth" not in recorder.troubles()
+
+
+def test_a_take_leaves_no_codec_or_open_file_for_the_garbage_collector(dataset):
+    def held():
+        kinds = (codecs.ColorEncoder, codecs.ColorDecoder)
+        return sum(type(one) in kinds for one in gc.get_objects()), len(os.listdir("/dev/fd"))
+
+    gc.collect()
+    before = held()
+    gc.disable()  # in a node, hundreds of takes can pass between two full collections
+    try:
+        assert record(dataset, session(0.2)).cameras["head"].color[3].any()
+        eventually(lambda: all(np.less_equal(held(), before)), 5)
+    finally:
+        gc.enable()

@@ -33,10 +33,10 @@ class ImageWriter:
         self._journal = journal
         self._live = live
         self._budget_bytes = budget_bytes
-        self._fail = fail
-        self._encoder = ImageStreamEncoder(feed.source.stream, feed.rig.lossless_color)
         self._queue: queue.Queue[Arrival | None] = queue.Queue(0 if live else _OFFLINE_BACKLOG)
-        self._thread = threading.Thread(target=self._run, name=feed.source.stream, daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, args=(fail,), name=feed.source.stream, daemon=True
+        )
         self._thread.start()
 
     def put(self, arrival: Arrival) -> None:
@@ -50,29 +50,29 @@ class ImageWriter:
         self._queue.put(None)
         self._thread.join()
 
-    def _run(self) -> None:
+    def _run(self, fail: Callable[[Exception], None]) -> None:
+        # Only this thread holds the encoder and `fail`, so that their megabytes go when it ends.
+        encoder = ImageStreamEncoder(self._feed.source.stream, self._feed.rig.lossless_color)
         for arrival in iter(self._queue.get, None):
             try:
-                self._write(arrival)
+                self._write(encoder, arrival)
             except UnreadableError:
                 self.discarded += 1  # one garbled frame is a dropped frame
             except Exception as error:  # the take must end with its cause, whatever that is
-                self._fail(error)
+                fail(error)
 
-    def _write(self, arrival: Arrival) -> None:
+    def _write(self, encoder: ImageStreamEncoder, arrival: Arrival) -> None:
         source = self._feed.source
         pixels, depth_scale = self._feed.decode(arrival.message)
-        if self._encoder.description is None:
+        if encoder.description is None:
             origin = {
                 "topic": source.topic,
                 "encoding": images.encoding_of(arrival.message),
                 "frame_id": arrival.message.header.frame_id,
             }
-            self._journal.declare(
-                source.stream, self._encoder.describe(pixels, depth_scale, origin)
-            )
-        elif depth_scale != self._encoder.description.get("depth_scale"):
+            self._journal.declare(source.stream, encoder.describe(pixels, depth_scale, origin))
+        elif depth_scale != encoder.description.get("depth_scale"):
             raise MimeError(f"{source.topic} changed its depth unit in mid-take")
         hurry = self._live and self._queue.qsize() >= _HURRY_BACKLOG
-        sample = self._encoder.encode(pixels, arrival.stamp_ns, arrival.arrival_ns, hurry)
+        sample = encoder.encode(pixels, arrival.stamp_ns, arrival.arrival_ns, hurry)
         self._journal.append(sample._replace(sequence=arrival.sequence, frozen=arrival.frozen))

@@ -18,6 +18,7 @@ from mime_collect.dataset.layout import (
 from mime_collect.dataset.names import UNKNOWN
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.take import Take
+from mime_collect.dataset.take_file import TakeFile
 from mime_collect.errors import MimeError
 
 DAMAGED = "damaged"  # the only key of the record that stands in for an unreadable file
@@ -98,7 +99,7 @@ class Demo:
     def take(self, name: str) -> Take:
         header = self.files[name + TAKE_SUFFIX]
         path = self.path / (name + TAKE_SUFFIX)
-        return Take(path, None if DAMAGED in header else header, self.trim(name))
+        return Take(TakeFile(path, None if DAMAGED in header else header), self.trim(name))
 
     @cached_property
     def takes(self) -> list[Take]:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from mime_collect.baxter.joints import JOINT_NAMES, SIDES, Floats
-from mime_collect.dataset import alignment, clocks
+from mime_collect.dataset import alignment
 from mime_collect.dataset.alignment import Mask
 from mime_collect.dataset.camera import Camera, Frames
 from mime_collect.dataset.clocks import Nanos
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.sample import ROBOT_COLUMNS, STATE_JOINTS
-from mime_collect.dataset.stream import Stream, reading
-from mime_collect.dataset.take_header import read_header
+from mime_collect.dataset.stream import Stream
+from mime_collect.dataset.take_file import TakeFile
 from mime_collect.errors import MimeError
 
 _MAX_JOINT_SKEW_S = 0.05
@@ -25,13 +24,11 @@ _MAX_JOINT_SKEW_S = 0.05
 class Take:
     """Arrays have one row a tick, within the reviewer's trim. What was not recorded is NaN."""
 
-    def __init__(
-        self, path: Path, header: Record | None = None, trim: tuple[float, float] | None = None
-    ) -> None:
-        self.path = path
-        self.name = path.stem
+    def __init__(self, file: TakeFile | Path, trim: tuple[float, float] | None = None) -> None:
+        self.file = file if isinstance(file, TakeFile) else TakeFile(file)
+        self.path = self.file.path
+        self.name = self.path.stem
         self.trim = trim  # seconds of the untrimmed take
-        self._header = header
 
     def __repr__(self) -> str:
         return f"<Take {self.path.parent.name}/{self.name}>"
@@ -45,9 +42,7 @@ class Take:
     @property
     def header(self) -> Record:
         """The summary of the whole recording, which costs no HDF5 access."""
-        if self._header is None:
-            self._header = read_header(self.path)
-        return self._header
+        return self.file.header
 
     @property
     def kind(self) -> str:
@@ -69,40 +64,24 @@ class Take:
 
     @property
     def untrimmed(self) -> Take:
-        return Take(self.path, self._header) if self.trim else self
+        return Take(self.file) if self.trim else self
 
     def reopened(self) -> Take:
         """The same take with nothing loaded, so that what is read through it is freed with it."""
-        return Take(self.path, self._header, self.trim)
+        return Take(self.file.reopened(), self.trim)
 
-    @cached_property
+    @property
     def description(self) -> Record:
-        _ = self.header  # refuses a newer format before HDF5 sees it
-        with reading(self.path) as source:
-            description: Record = json.loads(source.file.attrs["description"])
-        return description
+        return self.file.description
 
     @property
     def rate_hz(self) -> float:
         return float(self.description["rate_hz"])
 
-    @property
-    def recorded_s(self) -> float:
-        return float(self.description["stop_ns"] - self.description["start_ns"]) / 1e9
-
     @cached_property
     def streams(self) -> dict[str, Stream]:
         """Every message received, by stream. A trim does not apply here."""
-        return {name: Stream(self, name) for name in self.description["streams"]}
-
-    def clock_offset_ns(self, stream: str) -> int:
-        """What is added to a stream's stamps to put them on the recorder's clock."""
-        if stream in ROBOT_COLUMNS:
-            return clocks.smallest_delay_ns([self.streams[stream].stamps]) or 0
-        images = self._image_streams(stream.split("/")[0])
-        delay_ns = clocks.smallest_delay_ns([image.stamps for image in images]) or 0
-        joints = [self.streams["joints"].stamps] if "joints" in self.streams else []
-        return clocks.camera_offset_ns(delay_ns, clocks.smallest_delay_ns(joints))
+        return {name: Stream(self.file, name) for name in self.description["streams"]}
 
     def _image_streams(self, camera: str) -> list[Stream]:
         names = (f"{camera}/color", f"{camera}/depth")
@@ -122,11 +101,13 @@ class Take:
         """Ticks as in `Stream.seconds`, which are reference frames, and the untrimmed first one."""
         reference, nominal = self._reference, 1 / self.rate_hz
         if reference is None:
-            ticks, real = alignment.make_ticks(np.empty(0), nominal, nominal, 0, self.recorded_s)
+            ticks, real = alignment.make_ticks(
+                np.empty(0), nominal, nominal, 0, self.file.recorded_s
+            )
         elif reference.kind == "table":
             ticks, real = reference.sorted_seconds, np.ones(len(reference.order), bool)
         else:
-            span = (-reference.latency_s, self.recorded_s - reference.latency_s)
+            span = (-reference.latency_s, self.file.recorded_s - reference.latency_s)
             frames = reference.sorted_seconds
             ticks, real = alignment.make_ticks(frames, reference.period_s, nominal, *span)
         origin = float(ticks[0])
@@ -185,11 +166,6 @@ class Take:
             stream = self.streams[f"{side}_gripper"]
             columns.append(np.where(np.isnan(held), stream.values[stream.order[0], 0], held))
         return np.column_stack(columns)
-
-    def release_tables(self) -> None:
-        """Free the robot's samples, for a caller that keeps thousands of takes for their frames."""
-        for name in (name for name in self.streams if name in ROBOT_COLUMNS):
-            self.streams[name] = Stream(self, name)
 
     @cached_property
     def cameras(self) -> dict[str, Camera]:

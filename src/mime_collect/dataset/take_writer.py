@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import zlib
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
@@ -14,9 +15,10 @@ import numpy as np
 from mime_collect.dataset.layout import FORMAT_VERSION
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.sample import Sample
-from mime_collect.dataset.stream import reading
 from mime_collect.dataset.take import Take
+from mime_collect.dataset.take_file import TakeFile
 from mime_collect.dataset.take_header import HEADER_BYTES, write_header
+from mime_collect.errors import DamagedError
 
 _BATCH_BYTES = 2**20
 _PACKET_CHUNK_BYTES = 2**15
@@ -33,7 +35,8 @@ _IMAGE_FIELDS = [
 class _StreamWriter:
     def __init__(self, group: h5py.Group, description: Record) -> None:
         self._group = group
-        self.checksums: dict[str, int] = {}  # of what went into each HDF5 dataset, by its path
+        self._columns: dict[str, h5py.Dataset] = {}
+        self._checksums: dict[str, int] = {}  # of what went into each column
         self._width = len(description.get("columns", ()))
         self._batch: list[Sample] = []
         self._batch_bytes = 0
@@ -58,10 +61,10 @@ class _StreamWriter:
             self._extend("packets", np.frombuffer(data, np.uint8))
 
     def _extend(self, name: str, rows: Any) -> None:
-        if name not in self._group:
+        if name not in self._columns:
             chunk = _PACKET_CHUNK_BYTES if name == "packets" else min(max(len(rows), 256), 2048)
             squeeze = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
-            self._group.create_dataset(
+            self._columns[name] = self._group.create_dataset(
                 name,
                 shape=(0, *rows.shape[1:]),
                 maxshape=(None, *rows.shape[1:]),
@@ -70,24 +73,24 @@ class _StreamWriter:
                 fletcher32=True,
                 **({} if name == "packets" else squeeze),
             )
-        column = self._group[name]
+        column = self._columns[name]
         column.resize(len(column) + len(rows), axis=0)
         column[-len(rows) :] = rows
-        self.checksums[column.name] = zlib.crc32(
-            rows.view(np.uint8), self.checksums.get(column.name, 0)
-        )
+        self._checksums[name] = zlib.crc32(rows.view(np.uint8), self._checksums.get(name, 0))
 
-
-def _read_back(path: Path, checksums: dict[str, int]) -> None:
-    """Raise unless the file gives what was put in, since its source may be deleted next."""
-    with reading(path) as source:
-        for name, expected in checksums.items():
-            column, checksum = source.file[name], 0
-            step = 32 * column.chunks[0]
-            for start in range(0, len(column), step):
-                checksum = zlib.crc32(column[start : start + step].view(np.uint8), checksum)
+    def read_back(self, file: TakeFile, stream: str) -> None:
+        """Raise unless the file gives what was put in, since its source may be deleted next."""
+        for name, expected in self._checksums.items():
+            step, checksum = _BATCH_BYTES if name == "packets" else 8192, 0
+            for start in count(0, step):
+                rows = file.read(stream, name, slice(start, start + step))
+                checksum = zlib.crc32(rows.view(np.uint8), checksum)
+                if len(rows) < step:
+                    break
             if checksum != expected:
-                raise ValueError(f"{name} does not read back as it was written")
+                raise DamagedError(
+                    f"{stream} does not read back from {file.path} as it was written"
+                )
 
 
 @contextmanager
@@ -142,10 +145,10 @@ def write_take(
         file.attrs["description"] = np.bytes_(json.dumps(description))
     if first_ns > last_ns:
         return False
-    _read_back(
-        path, {name: crc for writer in writers.values() for name, crc in writer.checksums.items()}
-    )
-    write_header(path, _summarize(Take(path, header={}), description))
+    written = TakeFile(path, header={})
+    for stream, writer in writers.items():
+        writer.read_back(written, stream)
+    write_header(path, _summarize(Take(written), description))
     return True
 
 

@@ -95,7 +95,7 @@ def _one_for_each_fault(found: list[Finding]) -> list[Finding]:
 
 
 def check_and_store(
-    dataset: Dataset, demo_id: str, name: str, earlier: Take | None = None
+    dataset: Dataset, demo_id: str, name: str, earlier: Path | None = None
 ) -> Record:
     """Check one take, and return the record that is stored beside it where the folder allows."""
     demo = dataset[demo_id]
@@ -106,8 +106,9 @@ def check_and_store(
         for found in human_record.get("findings", ())
     )
     comparable = human.untrimmed if human and take.kind == "robot" and not unusable else None
+    before = Take(earlier) if earlier and name == demo.take_names[0] else None
     try:
-        findings = check_take(take, comparable, earlier if name == demo.take_names[0] else None)
+        findings = check_take(take, comparable, before)
     except DamagedError as error:
         return {
             "findings": [Finding("damaged", SERIOUS, "", 0, 0, str(error), take=name)._asdict()]
@@ -162,7 +163,7 @@ def _check_demo(
     root: Path, job: tuple[str, list[str], Path | None]
 ) -> tuple[str, dict[str, Record]]:
     demo_id, names, earlier = job
-    dataset, before = Dataset(root), Take(earlier) if earlier else None
+    dataset = Dataset(root)
     return demo_id, {
-        name + FINDINGS_SUFFIX: check_and_store(dataset, demo_id, name, before) for name in names
+        name + FINDINGS_SUFFIX: check_and_store(dataset, demo_id, name, earlier) for name in names
     }

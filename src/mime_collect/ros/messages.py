@@ -27,7 +27,8 @@ def _bridge() -> Any:
 
 
 def image_message(pixels: Image, encoding: str, stamp: Any = None, frame_id: str = "") -> Any:
-    message = _bridge().cv2_to_imgmsg(pixels, encoding)
+    message = _bridge().cv2_to_imgmsg(pixels)
+    message.encoding = encoding  # to check it, cv_bridge would load a second OpenCV
     message.header.stamp = rospy.Time.now() if stamp is None else stamp
     message.header.frame_id = frame_id
     return message

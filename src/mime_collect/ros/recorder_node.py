@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import rospy
@@ -18,7 +19,6 @@ from mime_collect.capture.recorder import Recorder, Stopped
 from mime_collect.capture.wire import UnreadableError
 from mime_collect.dataset import trash
 from mime_collect.dataset.dataset import Dataset
-from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.msg import RecorderStatus, TakeSaved
 from mime_collect.quality.checking import check_and_store, recover_and_check
@@ -41,7 +41,7 @@ class RecorderNode:
         self._unreported: Stopped | None = None  # a take that ended by itself
         self._lock = threading.RLock()
         self._checker = ThreadPoolExecutor(1, "checker")
-        self._earlier: Take | None = None  # the last take stored, to tell if the camera has moved
+        self._earlier: Path | None = None  # the last take stored, to tell if the camera has moved
         self._status = rospy.Publisher(names.RECORDER_STATUS, RecorderStatus, queue_size=10)
         self._saved = rospy.Publisher(names.TAKE_SAVED, TakeSaved, queue_size=10)
         self._thumbnail = rospy.Publisher(names.THUMBNAIL, Image, queue_size=1)
@@ -131,7 +131,7 @@ class RecorderNode:
             check_and_store(
                 Dataset(stopped.layout.root), stopped.demo_id, stopped.name, self._earlier
             )
-            self._earlier = Take(path)
+            self._earlier = path
             rospy.loginfo("saved %s/%s %s", stopped.demo_id, stopped.name, stopped.interruption)
             self._saved.publish(stopped.demo_id, stopped.name, str(path), stopped.interruption)
         except Exception as error:  # nobody waits on this thread, so it must speak for itself
