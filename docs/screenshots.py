@@ -20,7 +20,7 @@ from mime_collect.sim.cameras import SimCamera
 from mime_collect.sim.demonstrator import Demonstrator
 from mime_collect.sim.robot import SimRobot
 from mime_collect.sim.roster import NOVICE, enrol
-from mime_collect.station.drawing import draw, thumbnail
+from mime_collect.station.drawing import draw
 from tests.support.faults import add_faulty_demo
 from tests.support.station import Bench
 from tests.support.takes import add_take
@@ -62,7 +62,7 @@ def station(folder):
         age_s = bench.robot.now - shown_at.setdefault(screen.key, bench.robot.now)
         if age_s < (4.5 if screen.timer_s is not None else 2.2):
             live = camera.capture(actor.view())[0]
-            shots[screen.key] = draw(screen, thumbnail(live)), live
+            shots[screen.key] = draw(screen, live), live
 
     bench.recorder.store = store_scene
     bench.watchers.append(watch)

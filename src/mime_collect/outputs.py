@@ -1,7 +1,9 @@
-"""Results that never overwrite anything, and appear whole or not at all."""
+"""Results that appear whole or not at all."""
 
 from __future__ import annotations
 
+import os
+import secrets
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,14 +13,17 @@ from mime_collect.errors import MimeError
 
 
 def check_new(path: Path) -> None:
-    """Raise if something would be lost by writing to `path`. An empty folder is fine."""
+    """Raise if `path` cannot be written, or something would be lost by it. An empty folder is fine."""
     if path.is_symlink() or (path.exists() and (not path.is_dir() or any(path.iterdir()))):
         raise MimeError(f"{path} exists already; choose another name, or remove it")
+    parent = next(folder for folder in path.absolute().parents if folder.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise MimeError(f"{path} cannot be made: {parent} is no folder that you may write in")
 
 
 @contextmanager
 def new_output(path: Path) -> Iterator[Path]:
-    """A path to make a file or a folder at, which becomes `path` if the body succeeds."""
+    """A path to make a file or a folder at, which becomes the new `path` if the body succeeds."""
     check_new(path)
     path = path.absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,3 +34,11 @@ def new_output(path: Path) -> Iterator[Path]:
         if path.is_dir() and not draft.is_dir():
             path.rmdir()
         draft.rename(path)
+
+
+def write_cached(path: Path, content: bytes) -> None:
+    """Write a file that can be made again, so that a kill cannot leave half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{secrets.token_hex(4)}.tmp")
+    draft.write_bytes(content)
+    draft.replace(path)

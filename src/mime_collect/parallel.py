@@ -1,9 +1,9 @@
-"""The one parallel map: local processes by default, or an existing Dask cluster."""
+"""Parallel maps: on local processes or an existing Dask cluster, and on threads."""
 
 from __future__ import annotations
 
 from collections import deque
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from typing import Callable, Iterator, NamedTuple, Sequence, TypeVar
@@ -13,6 +13,7 @@ from mime_collect.progress import progress
 
 T = TypeVar("T")
 R = TypeVar("R")
+_DISK_THREADS = 4
 _FEW = 4  # starting processes takes longer than this many items usually do
 
 
@@ -31,23 +32,12 @@ class Workers(NamedTuple):
             yield from map(work, items)
             return
         with self._pool() as (pool, width):
-            waiting = iter(items)
-            # Only a few are under way at once, so that results do not pile up in memory.
-            running: deque[Future[R]] = deque(
-                pool.submit(work, item) for item in islice(waiting, 4 * width)
-            )
             try:
-                while running:
-                    result = running.popleft().result()
-                    running.extend(pool.submit(work, item) for item in islice(waiting, 1))
-                    yield result
+                yield from _in_order(pool, width, work, items)
             except BrokenExecutor:
                 raise MimeError(
                     "a worker process died, perhaps for want of memory; try --jobs 1"
                 ) from None
-            finally:
-                for future in running:
-                    future.cancel()
 
     @contextmanager
     def _pool(self) -> Iterator[tuple[Executor, int]]:
@@ -74,3 +64,28 @@ class Workers(NamedTuple):
 
 
 LOCAL = Workers()
+
+
+def on_threads(
+    work: Callable[[T], R], items: Sequence[T], label: str, unit: str = "demo"
+) -> list[R]:
+    """For work that mostly waits for the disk. Nothing of it is still running when this ends."""
+    with ThreadPoolExecutor(_DISK_THREADS) as pool:
+        results = _in_order(pool, _DISK_THREADS, work, items)
+        return list(progress(results, label, len(items), unit))
+
+
+def _in_order(
+    pool: Executor, width: int, work: Callable[[T], R], items: Sequence[T]
+) -> Iterator[R]:
+    waiting = iter(items)
+    # Only a few are under way at once, so that results do not pile up in memory.
+    running = deque(pool.submit(work, item) for item in islice(waiting, 4 * width))
+    try:
+        while running:
+            result = running.popleft().result()
+            running.extend(pool.submit(work, item) for item in islice(waiting, 1))
+            yield result
+    finally:
+        for future in running:
+            future.cancel()

@@ -86,10 +86,10 @@ def _page(name: str, results: dict[str, Any], folder: Path) -> str:
         "reproduction.html",
         name=name,
         results=results,
-        recognition_table=recognition_figures.accuracy_table(results["recognition"]),
+        recognition_table=recognition_figures.table(results["recognition"]),
         recognition_pictures=inline(
             recognition_figures.draw_figures(results["recognition"], folder)
         ),
-        cloning_table=cloning and cloning_figures.error_table(cloning),
+        cloning_table=cloning and cloning_figures.table(cloning),
         cloning_pictures=cloning and inline(cloning_figures.draw_figures(cloning, folder)),
     )

@@ -7,6 +7,7 @@ from mime_collect.msg import StationState
 from std_msgs.msg import String
 
 from mime_collect.ros import names
+from mime_collect.sim.demonstrator import LESSON_INPUTS
 from tests.support.ros import eventually
 
 
@@ -57,10 +58,9 @@ class Operator:
         return screen
 
     def _lesson(self, lesson, side=""):
-        inputs = {"cuff": "lower_cuff", "close": "upper_button", "open": "lower_button"}
         self.do(
             {"estop": "estop on", "arm": f"nudge {side}"}.get(lesson)
-            or f"press {side} {inputs[lesson]}"
+            or f"press {side} {LESSON_INPUTS[lesson]}"
         )
 
     def sign_in(self, name):

@@ -8,6 +8,7 @@ from mime_collect.baxter.driver import Driver
 from mime_collect.baxter.joints import LOWER_RAD, SIDES, UPPER_RAD, Floats, is_tucked
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.errors import MimeError
+from mime_collect.interpolation import between_rows
 
 SPEED_RAD_S = 0.35
 STALE_JOINTS_S = 0.25
@@ -92,9 +93,7 @@ class Motion:
         else:  # a caller that stalls must not make the target leap
             self.elapsed_s += min(now - self._last_now, _MAX_STEP_S)
         self._last_now = now
-        target = np.array(
-            [np.interp(self.elapsed_s, self._times, joint) for joint in self._poses.T]
-        )
+        target = between_rows(self._times, self._poses, self.elapsed_s)
         error = np.abs(robot.joints - target).max()
         if self.fraction == 1 and error < _ARRIVED_RAD and not _head_is_turned(robot):
             return True

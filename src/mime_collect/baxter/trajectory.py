@@ -9,6 +9,7 @@ import numpy as np
 from mime_collect.baxter.joints import LOWER_RAD, UPPER_RAD, Floats
 from mime_collect.baxter.motion import SPEED_RAD_S
 from mime_collect.errors import MimeError
+from mime_collect.interpolation import between_rows
 
 _STEP_S = 0.05
 _SMOOTHING_S = 0.15
@@ -28,9 +29,7 @@ class Trajectory(NamedTuple):
         if np.maximum(self.joints - UPPER_RAD, LOWER_RAD - self.joints).max() > _BEYOND_REASON_RAD:
             raise MimeError("the trajectory goes far past Baxter's joint limits; is it in radians?")
         at = np.arange(self.times[0], self.times[-1] + _STEP_S, _STEP_S)
-        joints = _smooth(
-            np.column_stack([np.interp(at, self.times, joint) for joint in self.joints.T])
-        )
+        joints = _smooth(between_rows(self.times, self.joints, at))
         joints = np.clip(joints, LOWER_RAD + _LIMIT_MARGIN_RAD, UPPER_RAD - _LIMIT_MARGIN_RAD)
         intervals = np.maximum(
             np.abs(np.diff(joints, axis=0)).max(axis=1, initial=0) / SPEED_RAD_S, _STEP_S

@@ -2,7 +2,8 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Tuple
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Dict, Optional, Sequence
 
 import typer
 from typing_extensions import Annotated
@@ -55,13 +56,18 @@ def open_dataset(folder: Path, create: bool = False) -> "Dataset":
     return Dataset.create(folder) if create else Dataset(folder)
 
 
-def print_results(
-    results: Dict[str, Any], table: Tuple[List[str], List[List[str]]], out: Path, as_json: bool
-) -> None:
+def report_results(results: Dict[str, Any], figures: ModuleType, out: Path, as_json: bool) -> None:
+    """Save an evaluation in `out` and print it, with its package's `figures` module."""
+    from mime_collect.outputs import new_output
+
+    with new_output(out) as draft:
+        draft.mkdir()
+        figures.draw_figures(results, draft)
+        (draft / "results.json").write_text(json.dumps(results, indent=1))
     if as_json:
         print(json.dumps(results))
     else:
-        print_table(*table)
+        print_table(*figures.table(results))
         print(SIMULATED * results["simulated"] + f"The rest is in {out}")
 
 

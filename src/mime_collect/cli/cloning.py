@@ -1,6 +1,5 @@
-"""Commands for behaviour cloning, and for reproducing the paper."""
+"""Commands for behaviour cloning."""
 
-import json
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, List, Optional
@@ -9,7 +8,6 @@ import typer
 from typing_extensions import Annotated
 
 from mime_collect.cli.app import (
-    SIMULATED,
     AsJson,
     Folder,
     Jobs,
@@ -20,8 +18,8 @@ from mime_collect.cli.app import (
     app,
     group,
     open_dataset,
-    print_results,
     print_table,
+    report_results,
 )
 from mime_collect.errors import MimeError
 
@@ -58,7 +56,7 @@ class DriverKind(str, Enum):
     topics = "topics"
 
 
-def _encoders(clip: Optional[str], scene: Optional[str]) -> "EncoderNames":
+def encoder_names(clip: Optional[str], scene: Optional[str]) -> "EncoderNames":
     from mime_collect.cloning.encoders import EncoderNames
 
     usual = EncoderNames()
@@ -100,7 +98,7 @@ def train(
     from mime_collect.parallel import Workers
 
     check_new(out)
-    dataset, encoders = open_dataset(folder), _encoders(clip_encoder, scene_encoder)
+    dataset, encoders = open_dataset(folder), encoder_names(clip_encoder, scene_encoder)
     examples = load_examples(dataset, encoders, ("train", "val"), Workers(jobs, scheduler))
     policy = train_policy(
         method.value, examples["train"], examples["val"], dataset.layout.training, seed, epochs
@@ -130,28 +128,23 @@ def evaluate(
     from mime_collect.cloning import experiment, figures
     from mime_collect.cloning.cloner import Cloner
     from mime_collect.cloning.examples import load_examples
-    from mime_collect.outputs import new_output
+    from mime_collect.outputs import check_new
     from mime_collect.parallel import Workers
 
-    with new_output(out) as draft:
-        dataset = open_dataset(folder)
-        saved = Cloner(model, clip_encoder, scene_encoder) if model else None
-        encoders = saved.encoders if saved else _encoders(clip_encoder, scene_encoder)
-        examples = load_examples(
-            dataset, encoders, ("train", "val", "test"), Workers(jobs, scheduler)
+    check_new(out)
+    dataset = open_dataset(folder)
+    saved = Cloner(model, clip_encoder, scene_encoder) if model else None
+    encoders = saved.encoders if saved else encoder_names(clip_encoder, scene_encoder)
+    examples = load_examples(dataset, encoders, ("train", "val", "test"), Workers(jobs, scheduler))
+    methods = [] if saved else [m.value for m in method or Method]
+    results = experiment.evaluate(
+        examples, methods, dataset.layout.training, 0 if saved else repeats, seed, epochs
+    )
+    if saved:
+        results["methods"][saved.policy.name] = experiment.policy_scores(
+            saved.policy, examples["test"]
         )
-        methods = [] if saved else [m.value for m in method or Method]
-        results = experiment.evaluate(
-            examples, methods, dataset.layout.training, 0 if saved else repeats, seed, epochs
-        )
-        if saved:
-            results["methods"][saved.policy.name] = experiment.policy_scores(
-                saved.policy, examples["test"]
-            )
-        draft.mkdir()
-        figures.draw_figures(results, draft)
-        (draft / "results.json").write_text(json.dumps(results, indent=1))
-    print_results(results, figures.error_table(results), out, as_json)
+    report_results(results, figures, out, as_json)
 
 
 @clone.command()
@@ -177,13 +170,9 @@ def predict(
 
     stored = _stored_demo(dataset, demo)
     frames = inputs.file_video(video) if video else stored and inputs.demo_video(stored)
-    picture = (
-        inputs.file_scene(scene)
-        if scene
-        else inputs.take_scene(stored.robot_take())
-        if stored
-        else None
-    )
+    picture = inputs.file_scene(scene) if scene else None
+    if stored and not scene:
+        picture = inputs.take_scene(stored.robot_take())
     if not frames or picture is None:
         raise MimeError("give --dataset and --demo, or --video and --scene")
     with new_output(out) as draft:
@@ -250,38 +239,3 @@ def _trajectory(file: Optional[Path], demo: "Optional[Demo]") -> "Trajectory":
         take = demo.robot_take()
         return Trajectory(take.times, take.joints_at(take.times), take.grippers)
     raise MimeError("give either a trajectory file, or --dataset and --demo")
-
-
-@app.command()
-def reproduce(
-    folder: Folder,
-    out: Out,
-    clip_encoder: ClipEncoder = None,
-    scene_encoder: SceneEncoder = None,
-    repeats: Repeats = 3,
-    epochs: Epochs = None,
-    seed: Seed = 0,
-    jobs: Jobs = 0,
-    scheduler: Scheduler = None,
-) -> None:
-    """Run every experiment of the MIME paper's section 4, and write one page and results.json."""
-    dataset = open_dataset(folder)
-    from mime_collect.parallel import Workers
-    from mime_collect.reproduction import reproduce as run_experiments
-
-    results = run_experiments(
-        dataset,
-        out,
-        _encoders(clip_encoder, scene_encoder),
-        repeats,
-        seed,
-        epochs,
-        Workers(jobs, scheduler),
-    )
-    for name, scores in results["recognition"]["methods"].items():
-        print(f"recognition, {name}: {scores['accuracy']:.1%}")
-    for name, scores in (results["cloning"] or {"methods": {}})["methods"].items():
-        print(
-            f"cloning, {name}: MSE {scores['mse']:.4f}; {scores['mse_min']:.4f} against the nearest truth"
-        )
-    print(SIMULATED * results["simulated"] + f"See {out / 'index.html'}")

@@ -51,7 +51,8 @@ def import_source(
 ) -> None:
     """Add recordings. What is there already is skipped, so running it again resumes."""
     from mime_collect.capture.rig import load_rig
-    from mime_collect.exchange.importing import find_sources, import_sources
+    from mime_collect.exchange.importing import import_sources
+    from mime_collect.exchange.sources import find_sources
     from mime_collect.parallel import Workers
 
     sources, given = find_sources(source), load_rig(rig) if rig else None

@@ -8,7 +8,15 @@ import sys
 
 import typer
 
-from mime_collect.cli import cloning, collecting, datasets, exchange, recognizing, reviewing  # noqa: F401  (they add their commands)
+from mime_collect.cli import (  # noqa: F401  (they add their commands)
+    cloning,
+    collecting,
+    datasets,
+    exchange,
+    experiments,
+    recognizing,
+    reviewing,
+)
 from mime_collect.cli.app import app
 from mime_collect.errors import MimeError
 
@@ -16,10 +24,11 @@ _ROS = "source your ROS 1 setup.bash first, or run it through scripts/run"
 _EXTRAS = {
     "PyQt5": "review",
     "distributed": "cluster",
+    "numba": "sim",
     "pyarrow": "export",
     "pandas": "export",
     **dict.fromkeys(
-        ("numba", "sklearn", "joblib", "aeon", "torch", "timm", "safetensors", "matplotlib"),
+        ("sklearn", "joblib", "aeon", "torch", "timm", "safetensors", "matplotlib"),
         "learn",
     ),
 }

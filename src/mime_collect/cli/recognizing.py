@@ -1,4 +1,4 @@
-"""Commands for task recognition, and the simulated corpus to try it on."""
+"""Commands for task recognition."""
 
 import json
 from enum import Enum
@@ -11,40 +11,14 @@ from typing_extensions import Annotated
 from mime_collect.cli.app import (
     AsJson,
     Folder,
-    Jobs,
     Out,
     Seed,
     app,
     group,
     open_dataset,
-    print_results,
     print_table,
+    report_results,
 )
-
-
-@app.command()
-def simulate(
-    folder: Folder,
-    per_task: Annotated[int, typer.Option(min=1, max=10000, help="Demos of each of the 20 tasks.")],
-    seed: Seed = 0,
-    no_video: Annotated[bool, typer.Option("--no-video", help="Only joints and grippers.")] = False,
-    width: Annotated[
-        int, typer.Option(min=64, max=1280, help="Of the head camera, in pixels.")
-    ] = 320,
-    jobs: Jobs = 0,
-) -> None:
-    """Write a simulated dataset, with verdicts and splits. A run that was cut short resumes."""
-    from mime_collect.parallel import Workers
-    from mime_collect.sim.corpus import simulate as write_corpus
-
-    added = write_corpus(
-        open_dataset(folder, create=True),
-        per_task,
-        seed,
-        None if no_video else width,
-        Workers(jobs),
-    )
-    print(f"added {added} simulated demos to {folder}")
 
 
 class Method(str, Enum):
@@ -83,24 +57,21 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Train and test: accuracy by task, confusion matrices, and accuracy against training data."""
-    from mime_collect.outputs import new_output
+    from mime_collect.outputs import check_new
     from mime_collect.recognition import experiment, figures
     from mime_collect.recognition.classifier import load_classifier
 
-    with new_output(out) as draft:
-        saved = load_classifier(model) if model else None
-        corpus = experiment.Corpus(open_dataset(folder))
-        if saved is None:
-            results = experiment.evaluate(corpus, [m.value for m in method or Method], seed=seed)
-        else:
-            results = {
-                "simulated": corpus.simulated,
-                "methods": {saved.method: experiment.score(corpus, saved)},
-            }
-        draft.mkdir()
-        figures.draw_figures(results, draft)
-        (draft / "results.json").write_text(json.dumps(results, indent=1))
-    print_results(results, figures.accuracy_table(results), out, as_json)
+    check_new(out)
+    saved = load_classifier(model) if model else None
+    corpus = experiment.Corpus(open_dataset(folder))
+    if saved is None:
+        results = experiment.evaluate(corpus, [m.value for m in method or Method], seed=seed)
+    else:
+        results = {
+            "simulated": corpus.simulated,
+            "methods": {saved.method: experiment.score(corpus, saved)},
+        }
+    report_results(results, figures, out, as_json)
 
 
 @recognize.command()

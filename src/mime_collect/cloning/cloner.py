@@ -28,7 +28,7 @@ def save_cloner(
         "sizes": policy.sizes,
         "encoders": {
             role: {
-                "name": str(Path(name).absolute()) if Path(name).exists() else name,
+                "name": name,
                 "weights": load_encoder(name).fingerprint,
             }
             for role, name in encoders._asdict().items()

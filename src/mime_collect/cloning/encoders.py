@@ -99,17 +99,16 @@ class ImageEncoder(Encoder):
                 )
             )
         # Where the processor has it, bfloat16 is over twice as fast.
-        self._halve = (
+        halve = (
             self._device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         )
-        self._network.to(torch.bfloat16 if self._halve else torch.float32)
+        self._precision = torch.bfloat16 if halve else torch.float32
+        self._network.to(self._precision)
 
     def _run(
         self, images: Sequence[Image], size: tuple[int, int], stride: int
     ) -> tuple[Tensor, Tensor | None]:
-        batch = self._batch(images, self._fixed_size or size).to(
-            torch.bfloat16 if self._halve else torch.float32
-        )
+        batch = self._batch(images, self._fixed_size or size).to(self._precision)
         with torch.no_grad():
             vectors = self._network.forward_head(
                 self._network.forward_features(batch), pre_logits=True

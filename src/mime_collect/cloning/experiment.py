@@ -20,6 +20,7 @@ from mime_collect.cloning.metrics import BASELINES, scores
 from mime_collect.cloning.policy import Policy
 from mime_collect.cloning.training import train_policy
 from mime_collect.dataset.splits import stratified_subset
+from mime_collect.outputs import write_cached
 
 FRACTIONS = (0.1, 0.25, 0.5)
 _log = logging.getLogger(__name__)
@@ -75,9 +76,7 @@ def evaluate(
             result = policy_scores(
                 train_policy(method, subset, validation, scratch, run_seed, epochs), test
             )
-            scratch.mkdir(parents=True, exist_ok=True)
-            kept.with_suffix(".tmp").write_text(json.dumps(result))
-            kept.with_suffix(".tmp").replace(kept)
+            write_cached(kept, json.dumps(result).encode())
             _log.info("trained the %s model on %d demos", method, len(subset))
         return dict(json.loads(kept.read_text()))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import os
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Sequence
@@ -18,6 +17,7 @@ from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.model_files import Arrays
+from mime_collect.outputs import write_cached
 from mime_collect.parallel import LOCAL, Workers
 
 _VERSION = 1  # of how features are computed
@@ -43,17 +43,10 @@ def _compute(jobs: Sequence[_Job]) -> list[str]:
         except MimeError as error:
             problems.append(str(error))
         else:
-            _write(job.path, encoder.video(video.frames))
+            write_cached(job.path, safetensors.numpy.save(encoder.video(video.frames)))
     for path, features in zip(scenes, encoder.scenes(list(scenes.values())) if scenes else ()):
-        _write(path, features)
+        write_cached(path, safetensors.numpy.save(features))
     return problems
-
-
-def _write(path: Path, features: Arrays) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}.tmp")
-    draft.write_bytes(safetensors.numpy.save(features))
-    draft.replace(path)
 
 
 def _read(path: Path) -> Arrays | None:

@@ -1,4 +1,4 @@
-"""Cloning results and trajectories as tables and pictures."""
+"""Cloning results as a table and as pictures."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _MEASURES = {
 }
 
 
-def error_table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+def table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     """The paper's Table 2: MSE in rad², by task."""
     methods = results["methods"]
     tasks = sorted(next(iter(methods.values()))["by_task"])

@@ -17,6 +17,7 @@ from mime_collect.cloning.metrics import squared_errors
 from mime_collect.cloning.paper_policy import PaperPolicy
 from mime_collect.cloning.policy import Policy
 from mime_collect.cloning.spatial_policy import SpatialPolicy
+from mime_collect.outputs import write_cached
 from mime_collect.progress import progress
 from mime_collect.torch_tools import best_device, seeded
 
@@ -45,9 +46,7 @@ class _Run:
             for name, tensor in named.items()
         }
         tensors["run/progress"] = torch.tensor([self.epoch, self.best_error], dtype=torch.float64)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".tmp").write_bytes(safetensors.torch.save(tensors))
-        path.with_suffix(".tmp").replace(path)
+        write_cached(path, safetensors.torch.save(tensors))
 
     def restore(self, path: Path) -> None:
         groups: dict[str, dict[str, Tensor]] = {}
@@ -84,6 +83,11 @@ class _Run:
         self.epoch += 1
 
 
+def _error(policy: Policy, examples: Sequence[Example]) -> float:
+    predicted = policy.predict([example.features for example in examples])
+    return float(squared_errors(predicted, examples)[0].mean())
+
+
 def train_policy(
     name: str,
     train: Sequence[Example],
@@ -107,15 +111,9 @@ def train_policy(
         range(run.epoch, epochs), f"Training {name} on {len(train)} demos", unit="epoch"
     ):
         run.train_epoch(train, epochs, seed)
-        error = (
-            squared_errors(run.policy.predict([e.features for e in validation]), validation)[
-                0
-            ].mean()
-            if validation
-            else 0.0
-        )
+        error = _error(run.policy, validation) if validation else 0.0
         if error <= run.best_error:
-            run.best_error, run.best = float(error), run.weights()
+            run.best_error, run.best = error, run.weights()
         if time.monotonic() - saved_at > CHECKPOINT_PERIOD_S:
             run.save(checkpoint)
             saved_at = time.monotonic()

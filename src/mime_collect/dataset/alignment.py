@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mime_collect.baxter.joints import Floats
+from mime_collect.interpolation import between_rows
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -113,5 +114,4 @@ def interpolate_poses(times: Floats, poses: Floats, ticks: Floats) -> Floats:
 
 def resample(series: Floats, length: int) -> Floats:
     """(T, D) rows stretched evenly to (length, D)."""
-    at, known = np.linspace(0, len(series) - 1, length), np.arange(len(series))
-    return np.column_stack([np.interp(at, known, column) for column in series.T])
+    return between_rows(np.linspace(0, 1, len(series)), series, np.linspace(0, 1, length))

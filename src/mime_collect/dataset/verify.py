@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mime_collect.dataset.dataset import Dataset
@@ -10,7 +9,7 @@ from mime_collect.dataset.layout import TAKE_SUFFIX
 from mime_collect.dataset.records import read_record
 from mime_collect.dataset.take_header import verify_take
 from mime_collect.errors import MimeError
-from mime_collect.progress import progress
+from mime_collect.parallel import on_threads
 
 
 def verify(dataset: Dataset) -> tuple[int, list[str]]:
@@ -21,9 +20,7 @@ def verify(dataset: Dataset) -> tuple[int, list[str]]:
         *layout.demos.glob("*/[!.]*.json"),
         *layout.roster.glob("[!.]*.json"),
     ]
-    with ThreadPoolExecutor(4) as pool:
-        results = progress(pool.map(_problem, files), "Verifying", len(files), "file")
-        problems = {problem for problem in results if problem}
+    problems = set(filter(None, on_threads(_problem, files, "Verifying", "file")))
     problems.update(problem for demo in dataset for problem in demo.damage)
     return len(files), sorted(problems)
 

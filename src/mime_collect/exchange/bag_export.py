@@ -4,39 +4,24 @@ from __future__ import annotations
 
 import heapq
 import json
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Iterator, Sequence
 
 import numpy as np
 from rosbags.rosbag1 import Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from mime_collect.baxter import topics
-from mime_collect.baxter.joints import FINGER_NAMES
-from mime_collect.baxter.messages import ELECTRIC_GRIPPER_ID, definition
 from mime_collect.capture.rig import DEFAULT_RIG, CameraSpec, Rig, load_rig
 from mime_collect.dataset.alignment import Indices
-from mime_collect.dataset.sample import STATE_JOINTS
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.exchange.bag_file import ABOUT_TOPIC, plain_topic
+from mime_collect.exchange.bag_messages import message_of, new_message, type_store
 from mime_collect.exchange.episodes import Episode
 from mime_collect.exchange.mp4 import write_human_video
 from mime_collect.parallel import Workers
-
-
-@lru_cache(maxsize=None)
-def _store() -> Any:
-    store = get_typestore(Stores.ROS1_NOETIC)
-    for name in ("EndEffectorState", "EndpointState", "HeadState"):
-        store.register(get_types_from_msg(definition(name), f"baxter_core_msgs/msg/{name}"))
-    return store
-
-
-def _new(name: str, *values: Any, **fields: Any) -> Any:
-    return _store().types[name.replace("/", "/msg/")](*values, **fields)
 
 
 def _rig_of(take: Take) -> Rig:
@@ -74,99 +59,13 @@ def _rows_within(take: Take, stream: Stream) -> Indices:
     ]
 
 
-def _image(stream: Stream, row: int, header: Any) -> Any:
-    pixels, encoding = stream[row], "rgb8" if stream.kind == "color" else "16UC1"
-    if stream.description.get("depth_scale", 0.001) != 0.001:  # ROS reads integers as millimetres
-        pixels, encoding = (
-            np.where(pixels > 0, pixels * stream.description["depth_scale"], np.nan).astype("<f4"),
-            "32FC1",
-        )
-    return _new(
-        "sensor_msgs/Image",
-        header,
-        *pixels.shape[:2],
-        encoding,
-        0,
-        pixels.strides[0],
-        pixels.view(np.uint8).ravel(),
-    )
-
-
-def _table_message(stream: Stream, values: Any, header: Any) -> Any:
-    if stream.name in ("joints", "fingers"):
-        names = np.array(STATE_JOINTS if stream.name == "joints" else FINGER_NAMES)
-        quantities = np.resize(np.append(values, np.full(2 * len(values), np.nan)), (3, len(names)))
-        known = np.isfinite(quantities[0])
-        return _new(
-            "sensor_msgs/JointState",
-            header,
-            names[known].tolist(),
-            *(q[known] if np.isfinite(q).any() else q[:0] for q in quantities),
-        )
-    if stream.name.endswith("_gripper"):
-        return _new(
-            "baxter_core_msgs/EndEffectorState",
-            header.stamp,
-            ELECTRIC_GRIPPER_ID,
-            *[2] * 8,
-            *values,
-            "",
-            "",
-            "",
-            0,
-        )  # 2: unknown
-    if stream.name.endswith("_endpoint"):
-        pose = _new(
-            "geometry_msgs/Pose",
-            _new("geometry_msgs/Point", *values[:3]),
-            _new("geometry_msgs/Quaternion", *values[3:]),
-        )
-        unknown = _new("geometry_msgs/Vector3", *[np.nan] * 3)
-        twist, wrench = (
-            _new(f"geometry_msgs/{kind}", unknown, unknown) for kind in ("Twist", "Wrench")
-        )
-        return _new("baxter_core_msgs/EndpointState", header, pose, twist, wrench)
-    if stream.name == "head_pan":
-        return _new("baxter_core_msgs/HeadState", values[0], False, False, False)
-    (width, height), k, r, p, d = np.split(values, [2, 11, 20, 32])
-    region = _new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-    model = stream.description.get("distortion_model", "")
-    return _new(
-        "sensor_msgs/CameraInfo",
-        header,
-        int(height),
-        int(width),
-        model,
-        d[np.isfinite(d)],
-        k,
-        r,
-        p,
-        0,
-        0,
-        region,
-    )
-
-
 def _messages(take: Take, stream: Stream, topic: str) -> Iterator[tuple[int, str, Any]]:
     earliest_ns = (
         int(take.ticks_ns[0]) - 400_000_000
     )  # an older latched value must not lengthen the bag
     for row in _rows_within(take, stream).tolist():
         at_ns = max(int(stream.times_ns[row]), earliest_ns)
-        stamp = _new("builtin_interfaces/Time", *divmod(at_ns, 10**9))
-        header = _new(
-            "std_msgs/Header",
-            int(stream.messages["sequence"][row]),
-            stamp,
-            stream.description.get("frame_id", ""),
-        )
-        yield (
-            at_ns,
-            topic,
-            _table_message(stream, stream[row], header)
-            if stream.kind == "table"
-            else _image(stream, row, header),
-        )
+        yield at_ns, topic, message_of(stream, row, at_ns)
 
 
 def write_bag(path: Path, episode: Episode) -> None:
@@ -176,8 +75,8 @@ def write_bag(path: Path, episode: Episode) -> None:
     wanted = {source.stream: source.topic for source in rig.sources()}
     wanted["fingers"] = wanted["joints"]
     about = {**episode.labels(), "rig": rig.model_dump(exclude_defaults=True)}
-    notices = [(ABOUT_TOPIC, _new("std_msgs/String", json.dumps(about)))]
-    notices += [(topics.SIMULATED, _new("std_msgs/Bool", True))] * take.header["simulated"]
+    notices = [(ABOUT_TOPIC, new_message("std_msgs/String", json.dumps(about)))]
+    notices += [(topics.SIMULATED, new_message("std_msgs/Bool", True))] * take.header["simulated"]
     feeds = [
         _messages(take, stream, wanted[name])
         for name, stream in take.streams.items()
@@ -190,10 +89,10 @@ def write_bag(path: Path, episode: Episode) -> None:
         ):
             if topic not in connections:
                 connections[topic] = writer.add_connection(
-                    topic, message.__msgtype__, typestore=_store()
+                    topic, message.__msgtype__, typestore=type_store()
                 )
             writer.write(
-                connections[topic], at_ns, _store().serialize_ros1(message, message.__msgtype__)
+                connections[topic], at_ns, type_store().serialize_ros1(message, message.__msgtype__)
             )
 
 

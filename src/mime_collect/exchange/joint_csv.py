@@ -63,6 +63,8 @@ def read_joint_csv(path: Path) -> Trajectory:
             )
         values.extend(map(float, text.replace(",", ".").split()))
         numbers.append(number)
+        if values[-len(wanted)] - values[0] > MAX_TAKE_S:
+            break  # it is refused below, so the rest need not be read
     table = np.array(values).reshape(-1, len(wanted))
     _check(path, table, wanted, numbers)
     grippers = [

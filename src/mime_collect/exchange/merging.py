@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from mime_collect.dataset.consent import Withdrawals
@@ -18,7 +19,7 @@ from mime_collect.dataset.roster import Roster
 from mime_collect.dataset.take_header import verify_take
 from mime_collect.errors import DamagedError, MimeError
 from mime_collect.exchange.staging import admit, staging
-from mime_collect.progress import progress
+from mime_collect.parallel import on_threads
 
 
 @dataclass
@@ -33,12 +34,10 @@ def merge(source: Dataset, target: Dataset) -> Merged:
         raise MimeError(f"{source.path} cannot be merged into itself")
     merger = _Merger(source, target)
     merger.merge_tasks()
+    demos = list(source)
     with staging(target) as stage:
-        for demo in progress(list(source), source.path.name):
-            try:
-                merger.merge_demo(demo, stage)
-            except DamagedError as error:
-                merger.result.conflicts.append(f"{demo.id} was not merged: {error}")
+        outcomes = on_threads(partial(merger.merge_demo, stage), demos, source.path.name)
+    merger.result.counts.update(filter(None, outcomes))
     merger.merge_people()
     if any(source.layout.journals.glob(f"*{JOURNAL_SUFFIX}")):
         merger.result.notes.append(
@@ -66,22 +65,29 @@ class _Merger:
                 f"the task {task} is not in {self.target.layout.tasks}; add it"
             )
 
-    def merge_demo(self, demo: Demo, stage: Dataset) -> None:
-        if self._withdrawn.bar(demo.id, demo.participant, demo.created):
-            self.result.counts["left out, consent withdrawn"] += 1
-        elif demo.damage:
-            raise DamagedError(demo.damage[0])
-        elif not demo.finished:
-            self.result.counts["left out, unfinished"] += 1
-        elif self.target.layout.demo(demo.id).exists():
-            self._update(demo, self.target[demo.id], stage)
-        else:
-            for name in demo.files:
-                self._copy(demo, name, stage, stage.layout.demo(demo.id))
-            admit(stage, self.target, demo.id)
-            self.result.counts["added"] += 1
+    def merge_demo(self, stage: Dataset, demo: Demo) -> str:
+        """What became of it; empty if it is among the conflicts instead."""
+        try:
+            return self._merge_demo(stage, demo)
+        except MimeError as error:
+            self.result.conflicts.append(f"{demo.id} was not merged: {error}")
+            return ""
 
-    def _update(self, theirs: Demo, ours: Demo, stage: Dataset) -> None:
+    def _merge_demo(self, stage: Dataset, demo: Demo) -> str:
+        if self._withdrawn.bar(demo.id, demo.participant, demo.created):
+            return "left out, consent withdrawn"
+        if demo.damage:
+            raise DamagedError(demo.damage[0])
+        if not demo.finished:
+            return "left out, unfinished"
+        if self.target.layout.demo(demo.id).exists():
+            return self._update(demo, self.target[demo.id], stage)
+        for name in demo.files:
+            self._copy(demo, name, stage, stage.layout.demo(demo.id))
+        admit(stage, self.target, demo.id)
+        return "added"
+
+    def _update(self, theirs: Demo, ours: Demo, stage: Dataset) -> str:
         shared = [
             name for name in theirs.files if name in ours.files and name.endswith(TAKE_SUFFIX)
         ]
@@ -89,7 +95,7 @@ class _Merger:
             self.result.conflicts.append(
                 f"{ours.id} has other takes here than in {self.source.path}; this one is kept"
             )
-            return
+            return ""
         for key in ("task", "participant", "split"):
             here, there = ours.files[DEMO_RECORD][key], theirs.files[DEMO_RECORD][key]
             if here != there:
@@ -103,16 +109,18 @@ class _Merger:
         )
         for name in new:
             self._copy(theirs, name, stage, ours.path)
-        self.result.counts["updated" if new else "unchanged"] += 1
+        if not new:
+            return "unchanged"
         for subject in set(self.target[ours.id].disputed) - set(ours.disputed):
             self.result.notes.append(
                 f"conflict: reviewers disagree on the {subject} of {ours.id}, so it is pending"
             )
+        return "updated"
 
     def _copy(self, demo: Demo, name: str, stage: Dataset, folder: Path) -> None:
         record = demo.files[name]
         if name.endswith(TAKE_SUFFIX):
-            draft = Path(shutil.copyfile(demo.path / name, stage.path / "copy.tmp"))
+            draft = Path(shutil.copyfile(demo.path / name, stage.path / f"{demo.id}.tmp"))
             try:
                 verify_take(draft)
             except DamagedError:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from array import array
+from math import isfinite
 from pathlib import Path
 from typing import Iterator
 
@@ -21,6 +23,7 @@ from mime_collect.exchange.text_lines import numbered_lines
 
 JOINTS_FILE = "joint_angles.txt"
 _JOINT_RATE_HZ = 100
+_MAX_ROWS = MAX_TAKE_S * _JOINT_RATE_HZ
 _CAMERAS = {
     "human": {"head": "hd_kinect"},
     "robot": {"head": "rd_kinect", "left_wrist": "rd_sk_left", "right_wrist": "rd_sk_right"},
@@ -57,40 +60,45 @@ def task_of(folder: Path) -> str | None:
 
 def read_joints(folder: Path) -> Floats:
     """(T, 15) angles, the head's pan last. Lines about the grippers alone are skipped."""
-    path, rows = demo_files(folder).get(JOINTS_FILE), []
+    path, rows = demo_files(folder).get(JOINTS_FILE), array("d")
     if path is None:
         raise MimeError(f"{folder} has no {JOINTS_FILE}")
     for number, line in numbered_lines(path):
         try:
-            # Python 2 wrote these dictionaries, and only their quotes differ from JSON's.
-            angles = json.loads(re.sub(r"\bu?'|'", '"', line)) if line.strip() else {}
-            if not angles.keys().isdisjoint(JOINT_NAMES):
-                rows.append(
-                    [
-                        *(float(angles[name]) for name in JOINT_NAMES),
-                        float(angles.get("head_pan", np.nan)),
-                    ]
-                )
-                if not np.isfinite(rows[-1][:-1]).all():
-                    raise ValueError
+            rows.extend(_angles(line) if line.strip() else ())
         except KeyError as error:
             raise MimeError(f"{path}, line {number}: {error} is missing") from None
         except (ValueError, TypeError, AttributeError, RecursionError, OverflowError):
             raise MimeError(
                 f"{path}, line {number}: not a dictionary of joint names and numbers"
             ) from None
-    if not 2 <= len(rows) <= MAX_TAKE_S * _JOINT_RATE_HZ:
-        raise MimeError(
-            f"{path} must have from 2 to {MAX_TAKE_S * _JOINT_RATE_HZ:,} lines of joint angles"
-        )
-    return np.array(rows).reshape(-1, len(STATE_JOINTS))
+        if len(rows) > _MAX_ROWS * len(STATE_JOINTS):
+            break
+    joints = np.array(rows).reshape(-1, len(STATE_JOINTS))
+    if not 2 <= len(joints) <= _MAX_ROWS:
+        raise MimeError(f"{path} must have from 2 to {_MAX_ROWS:,} lines of joint angles")
+    return joints
+
+
+def _angles(line: str) -> list[float]:
+    # Python 2 wrote these dictionaries, and only their quotes differ from JSON's.
+    given = json.loads(line.replace("u'", "'").replace("'", '"'))
+    if given.keys().isdisjoint(JOINT_NAMES):
+        return []
+    return [*(_finite(given[name]) for name in JOINT_NAMES), float(given.get("head_pan", np.nan))]
+
+
+def _finite(text: str) -> float:
+    if not isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def _read_gripper(path: Path) -> Floats:
     positions = []
     for number, line in numbered_lines(path):
         try:
-            positions += [float(line)] if line.strip() else []
+            positions += [_finite(line)] if line.strip() else []
         except ValueError:
             raise MimeError(
                 f"{path}, line {number}: {line.strip()[:40]!r} is not a number"

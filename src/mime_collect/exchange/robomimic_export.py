@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 from functools import partial
 from pathlib import Path
-from typing import Sequence
+from typing import Iterable, Sequence
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from mime_collect.baxter.joints import JOINT_NAMES, LOWER_RAD, UPPER_RAD, Floats
-from mime_collect.exchange.episodes import Episode, Rows, Schema, column_name
+from mime_collect.dataset.codecs import Image
+from mime_collect.exchange.episodes import Episode, ImageSpec, Rows, Schema, column_name
 from mime_collect.parallel import Workers
 
 DEPTH_RANGE_M = 10.0  # robomimic clips depth to 0..1, so metres are divided by this
@@ -40,27 +42,27 @@ def _write_episode(folder: Path, schema: Schema, episode: Episode) -> Path:
         for name, values in rows.columns().items():
             demo[name.replace(".", "/")] = values
         for name, spec in schema.images.items():
-            shape, key = (
-                (spec.height, spec.width, 1 if spec.depth_scale else 3),
-                column_name(name) + "_image" * (not spec.depth_scale),
+            _write_images(
+                demo, name, spec, (rows.frames[name][tick] for tick in rows.ticks), len(rows)
             )
-            dtype = np.float32 if spec.depth_scale else np.uint8
-            images = demo.create_dataset(
-                f"obs/{key}",
-                (len(rows), *shape),
-                dtype,
-                chunks=(1, *shape),
-                compression="gzip",
-                compression_opts=1,
-            )
-            for row, tick in enumerate(rows.ticks):
-                image = rows.frames[name][tick]
-                images[row] = (
-                    image[..., None] * (spec.depth_scale / DEPTH_RANGE_M)
-                    if spec.depth_scale
-                    else image
-                )
     return path
+
+
+def _write_images(
+    demo: h5py.Group, stream: str, spec: ImageSpec, images: Iterable[Image], count: int
+) -> None:
+    key, dtype, channels = f"{column_name(stream)}_image", "u1", 3
+    if spec.depth_scale:
+        key, dtype, channels = column_name(stream), "<f4", 1
+        unit = np.float32(spec.depth_scale / DEPTH_RANGE_M)
+        images = (depth * unit for depth in images)
+    shape = (spec.height, spec.width, channels)
+    column = demo.create_dataset(
+        f"obs/{key}", (count, *shape), dtype, chunks=(1, *shape), compression="gzip"
+    )
+    for row, image in enumerate(images):
+        # The same format as HDF5's own filter writes, several times sooner.
+        column.id.write_direct_chunk((row, 0, 0, 0), isal_zlib.compress(image.data, 1))
 
 
 def _add_next_observations(demo: h5py.Group) -> None:

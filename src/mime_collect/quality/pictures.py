@@ -14,6 +14,7 @@ from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.quality.finding import SERIOUS, Finding, camera_words, severity
 from mime_collect.quality.spans import extent
+from mime_collect.scaling import fitted
 
 _EVEN_SAMPLES = {"color": 10, "depth": 5}
 _SMALLEST_SAMPLES = 2
@@ -25,10 +26,7 @@ _FLAT_GRADIENT = 6.0
 def gray(rgb: Image, width: int) -> Image:
     """Luminance, no wider than `width`."""
     luminance = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    if rgb.shape[1] <= width:
-        return luminance
-    size = (width, max(rgb.shape[0] * width // rgb.shape[1], 1))
-    return cv2.resize(luminance, size, interpolation=cv2.INTER_AREA)
+    return fitted(luminance, (width, len(rgb))) if rgb.shape[1] > width else luminance
 
 
 def sharpness(luminance: Image) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from mime_collect.plots import new_plot
 
 
-def accuracy_table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
+def table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
     methods = results["methods"]
     tasks = next(iter(methods.values()))["by_task"]
     rows = [[task, *(f"{m['by_task'][task]:.1%}" for m in methods.values())] for task in tasks]

@@ -16,6 +16,7 @@ from mime_collect.dataset.codecs import Image
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
+from mime_collect.scaling import fitted
 
 Slot = Tuple[str, str]  # a take's kind, and a stream
 Sizes = Dict[Slot, Tuple[int, int]]
@@ -60,14 +61,10 @@ class Footage:
         except (MimeError, OSError) as error:
             self.damage[name] = str(error)
             return Picture(None, "damaged")
-        scale = min(size[0] / pixels.shape[1], size[1] / pixels.shape[0])
-        fitted = (max(int(pixels.shape[1] * scale), 1), max(int(pixels.shape[0] * scale), 1))
         if pixels.ndim == 2:
-            pixels = self._colour_depth(
-                (name, stream), cv2.resize(pixels, fitted, interpolation=cv2.INTER_NEAREST)
-            )
+            pixels = self._colour_depth((name, stream), fitted(pixels, size, cv2.INTER_NEAREST))
         else:
-            pixels = cv2.resize(pixels, fitted, interpolation=cv2.INTER_LINEAR)
+            pixels = fitted(pixels, size, cv2.INTER_LINEAR)
         frozen = frames.stream.frozen[frames.index[tick]]
         return Picture(
             pixels,

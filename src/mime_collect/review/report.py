@@ -20,9 +20,11 @@ from mime_collect.errors import MimeError
 from mime_collect.pages import render
 from mime_collect.progress import progress
 from mime_collect.quality.assessment import Assessor
+from mime_collect.scaling import fitted
 
 _SKEW_SAMPLE = 40
 _CURVE_POINTS = 12
+_THUMBNAIL_SIZE = (200, 200)
 
 
 def report_html(dataset: Dataset) -> str:
@@ -141,13 +143,6 @@ def _thumbnails(demos: Sequence[Demo]) -> list[str]:
             with suppress(MimeError):
                 frames = demo.take(name).reference_color
                 if frames is not None:
-                    rgb = frames[len(frames) // 2]
-                    small = cv2.resize(
-                        rgb[..., ::-1],
-                        (200, max(200 * rgb.shape[0] // rgb.shape[1], 1)),
-                        interpolation=cv2.INTER_AREA,
-                    )
-                    pictures.append(
-                        base64.b64encode(cv2.imencode(".jpg", small)[1].tobytes()).decode()
-                    )
+                    bgr = fitted(frames[len(frames) // 2], _THUMBNAIL_SIZE)[..., ::-1]
+                    pictures.append(base64.b64encode(cv2.imencode(".jpg", bgr)[1].data).decode())
     return pictures

@@ -25,8 +25,9 @@ from mime_collect.quality.checking import check_and_store, recover_and_check
 from mime_collect.ros import names, node
 from mime_collect.ros.intake import BagClock, live_recorder
 from mime_collect.ros.messages import image_message
+from mime_collect.scaling import fitted
 from mime_collect.srv import StartTake, StopTake
-from mime_collect.station.drawing import thumbnail
+from mime_collect.station.drawing import PICTURE_SIZE
 from mime_collect.station.faults import LOW_DISK_BYTES
 
 _STATUS_PERIOD_S = 0.2
@@ -157,9 +158,8 @@ class RecorderNode:
         feed = next((f for f in self._recorder.feeds.values() if f.source.kind == "color"), None)
         if feed and feed.latest and feed.state(self._recorder.now_ns()) != "silent":
             with suppress(UnreadableError):
-                self._thumbnail.publish(
-                    image_message(thumbnail(feed.decode(feed.latest.message)[0]), "rgb8")
-                )
+                small = fitted(feed.decode(feed.latest.message)[0], PICTURE_SIZE)
+                self._thumbnail.publish(image_message(small, "rgb8"))
 
     def _publish_diagnostics(self) -> None:
         free = shutil.disk_usage(self._dataset.path).free

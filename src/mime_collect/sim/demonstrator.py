@@ -10,6 +10,7 @@ from mime_collect.station.screen import Screen
 
 _READING_S = 0.9  # with time to spare, so that a slower replay shows the same screen by then
 _NAVIGATOR = "torso_left"
+LESSON_INPUTS = {"cuff": "lower_cuff", "close": "upper_button", "open": "lower_button"}
 
 
 class Demonstrator:
@@ -74,5 +75,4 @@ class Demonstrator:
         elif lesson == "arm":
             self._actor.nudge(side)
         else:
-            inputs = {"cuff": "lower_cuff", "close": "upper_button", "open": "lower_button"}
-            self._robot.hold(side, inputs[lesson])
+            self._robot.hold(side, LESSON_INPUTS[lesson])

@@ -11,6 +11,7 @@ import numpy as np
 
 from mime_collect.baxter.joints import ARM, HOME_RAD, SIDES, Floats
 from mime_collect.baxter.kinematics import solve_ik
+from mime_collect.interpolation import between_rows
 from mime_collect.sim.choreography import GRIP, HOME_TIPS, TILT, YAW, Choreography
 
 _RATE_HZ = 50
@@ -51,14 +52,6 @@ def _smooth(values: Floats, seconds: float) -> Floats:
     return np.asarray(blurred, np.float64).reshape(values.shape)
 
 
-def _resample(times: Floats, values: Floats, at: Floats | float) -> Floats:
-    position = np.interp(at, times, np.arange(len(times)))
-    before = np.minimum(np.asarray(position).astype(int), len(times) - 2)
-    weight = np.reshape(position - before, np.shape(at) + (1,) * (values.ndim - 1))
-    mixed: Floats = values[before] * (1 - weight) + values[before + 1] * weight
-    return mixed
-
-
 class Performance:
     def __init__(self, choreography: Choreography, style: Style, seed: int) -> None:
         rng = np.random.default_rng(seed)
@@ -72,7 +65,7 @@ class Performance:
         key_times = _PAUSE_S + np.concatenate([[0], np.cumsum(lengths)])
         self._times = np.arange(0, key_times[-1] + _PAUSE_S, 1 / _RATE_HZ, dtype=np.float64)
         self.duration_s = float(self._times[-1])
-        states = _smooth(_resample(key_times, np.array(choreography.frames), self._times), 0.07)
+        states = _smooth(between_rows(key_times, np.array(choreography.frames), self._times), 0.07)
         # A hand's habits show once it has left home; the other arm stays where it is.
         self._away = np.minimum(
             np.linalg.norm(states[:, :2, :3] - HOME_TIPS[:, :3, 3], axis=2) / 0.2, 1
@@ -88,11 +81,11 @@ class Performance:
 
     def states(self, at: Floats | float) -> Floats:
         """(..., bodies, 6) states of the hands and the things."""
-        return _resample(self._times, self._states, at)
+        return between_rows(self._times, self._states, at)
 
     def joints(self, at: Floats | float) -> Floats:
         """(..., 14) angles that put the robot's grippers where the hands are."""
-        return _resample(self._times, self._joints, at)
+        return between_rows(self._times, self._joints, at)
 
     def guided(self, side: str) -> bool:
         return bool(self._away[:, SIDES.index(side)].max() > 0.01)
@@ -100,7 +93,9 @@ class Performance:
     def hands_in_view(self, at: float) -> list[int]:
         """The hands that a person doing this has over the table."""
         return [
-            hand for hand, away in enumerate(_resample(self._times, self._away, at)) if away > 0.02
+            hand
+            for hand, away in enumerate(between_rows(self._times, self._away, at))
+            if away > 0.02
         ]
 
     @cached_property
@@ -116,4 +111,4 @@ class Performance:
                     self._style.elbow_rad * (1 - 2 * hand) * self._away[::_IK_EVERY, hand]
                 )
                 joints[:, ARM[side]] = solve_ik(side, targets, start)
-        return _smooth(_resample(times, joints, self._times), 0.05)
+        return _smooth(between_rows(times, joints, self._times), 0.05)

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from mime_collect.dataset import codecs
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
+from mime_collect.scaling import fitted
 from mime_collect.station.screen import Screen
 
 WIDTH, HEIGHT = 1024, 600
@@ -50,8 +51,8 @@ def _lettering(
     text: str, width: int, height: int, size: int, bold: bool, centred: bool
 ) -> Image.Image:
     """A mask of `text` in the largest type, up to `size`, that fits."""
-    for fitted in range(size, 17, -2):
-        font, pitch = _font(fitted, bold), round(fitted * 1.22)
+    for points in range(size, 17, -2):
+        font, pitch = _font(points, bold), round(points * 1.22)
         lines = _wrap(text[:400], font, width)
         if len(lines) * pitch <= height and all(font.getlength(line) <= width for line in lines):
             break
@@ -92,7 +93,7 @@ class _Canvas:
         left = WIDTH - _MARGIN - width
         self.box((left, top, width - 1, height - 1), _PANEL)
         if rgb is not None:
-            small = Image.fromarray(thumbnail(rgb, (width, height)))
+            small = Image.fromarray(fitted(rgb, (width, height)))
             self.image.paste(
                 small, (left + (width - small.width) // 2, top + (height - small.height) // 2)
             )
@@ -100,18 +101,11 @@ class _Canvas:
         self.text(caption, (left + 4, top, 80, 26), 20, _DIM)
 
 
-def thumbnail(rgb: codecs.Image, size: tuple[int, int] = PICTURE_SIZE) -> codecs.Image:
-    """`rgb` scaled to fit within `size`."""
-    scale = min(size[0] / rgb.shape[1], size[1] / rgb.shape[0])
-    fitted = (max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1))
-    return cv2.resize(rgb, fitted, interpolation=cv2.INTER_AREA)
-
-
 @lru_cache(maxsize=2)
 def _first_frame(path: Path) -> codecs.Image | None:
     try:
-        colour = [stream for stream in Take(path).streams.values() if stream.kind == "color"]
-        return thumbnail(colour[0][0]) if colour else None
+        frames = Take(path).reference_color
+        return fitted(frames[0], PICTURE_SIZE) if frames else None
     except (MimeError, OSError):
         return None
 
