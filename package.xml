@@ -12,12 +12,13 @@
   <depend>std_msgs</depend>
   <depend>trajectory_msgs</depend>
 
-  <!-- The Python libraries in pyproject.toml come from pip: rosdep's are too old or absent. -->
+  <!-- The Python libraries in pyproject.toml come from pip: rosdep's are too old or absent.
+       The screen's font, fonts-dejavu-core, has no rosdep key. -->
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>genpy</exec_depend>
   <exec_depend>message_runtime</exec_depend>
-  <exec_depend>python3-qt5-bindings</exec_depend>
+  <exec_depend>python3-pyqt5</exec_depend>
   <exec_depend>rosbag</exec_depend>
   <exec_depend>rosgraph</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>

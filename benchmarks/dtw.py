@@ -82,9 +82,8 @@ def main():
     budget_s, rows = parser.parse_args().peer_seconds, []
     for name, queries, references in cases():
         labels = np.arange(len(references))
-        DtwClassifier().fit(references[:2], labels[:2]).predict(
-            queries[:1]
-        )  # loads the compiled code
+        # Loads the compiled code.
+        DtwClassifier().fit(references[:2], labels[:2]).predict(queries[:1])
         began = time.perf_counter()
         nearest = DtwClassifier(n_jobs=1).fit(references, labels).predict(queries)
         rates = [len(queries) * len(references) / (time.perf_counter() - began)]

@@ -19,10 +19,8 @@ def main():
     parser.add_argument("--minutes", type=float, default=30)
     minutes, rows = parser.parse_args().minutes, []
     with tempfile.TemporaryDirectory() as folder, RosSandbox(folder, quiet=True) as ros:
-        launch, began = (
-            ros.launch("sim.launch", dataset="data", demos=10**4, window=False),
-            time.monotonic(),
-        )
+        launch = ros.launch("sim.launch", dataset="data", demos=10**4, window=False)
+        began = time.monotonic()
         for sixth in range(1, 7):
             readings = {name: [] for name in NODES}
             while time.monotonic() < began + minutes * 10 * sixth:

@@ -35,10 +35,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         dataset = Dataset.create(Path(folder) / "data")
         multiply(dataset, add_kinect_demo(dataset, 10, ["head"], human=False), 200)
-        frames, ticks = (
-            FrameDataset(list(dataset)),
-            np.random.default_rng(0).integers(300, size=200),
-        )
+        frames = FrameDataset(list(dataset))
+        ticks = np.random.default_rng(0).integers(300, size=200)
         cold = (demo.robot[0].cameras["head"] for demo in dataset)
         rows = [
             (

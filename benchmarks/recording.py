@@ -96,10 +96,8 @@ def ours(run):
     run.stop(rospy.ServiceProxy(names.STOP_TAKE, StopTake))
     began = time.perf_counter()
     eventually(lambda: list(run.out.glob("demos/*/*.findings.json")), 300)
-    stored_s, peak_mb = (
-        time.perf_counter() - began,
-        psutil.Process(node.pid).memory_info().rss / 1e6,
-    )
+    stored_s = time.perf_counter() - began
+    peak_mb = psutil.Process(node.pid).memory_info().rss / 1e6
     run.ros.stop(node)
     take = Dataset(run.out)[0].robot[0]
     streams = [

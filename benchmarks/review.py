@@ -107,11 +107,7 @@ def main():
             ("mime list, with no index yet", f"{median_ms(lambda: run(*listing), 1):.0f}", ""),
             ("mime list", f"{median_ms(lambda: run(*listing)):.0f}", ""),
             ("mime list --json", f"{median_ms(lambda: run(*listing, '--json')):.0f}", ""),
-            (
-                "mime review, until usable",
-                f"{median_ms(lambda: run(*reviewing)):.0f}",
-                "",
-            ),
+            ("mime review, until usable", f"{median_ms(lambda: run(*reviewing)):.0f}", ""),
             ("mime --help", f"{median_ms(lambda: run(*listing[:2], '--help')):.0f}", ""),
         ]
         print_table((f"{count} demos", "median ms", "worst ms"), rows + in_the_window(dataset))

@@ -14,9 +14,8 @@ from mime_collect.ros.messages import baxter_type
 from tests.support.operator import Operator
 from tests.support.ros import RosSandbox, eventually
 
-_TITLE_BAND = slice(
-    70 * 1024 * 3, 71 * 1024 * 3, 1024 * 3
-)  # one pixel, whose colour is the screen's tone
+# One pixel, whose colour is the screen's tone.
+_TITLE_BAND = slice(70 * 1024 * 3, 71 * 1024 * 3, 1024 * 3)
 
 
 def main():

@@ -103,9 +103,8 @@ class FrameDataset(data.Dataset[Item]):
                 0, 3, 1, 2
             )
             if self._depth:
-                counts = self._images(camera.depth, ticks, cv2.INTER_NEAREST)[
-                    :, None
-                ]  # averaging would invent surfaces
+                # Nearest, since averaging would invent surfaces.
+                counts = self._images(camera.depth, ticks, cv2.INTER_NEAREST)[:, None]
                 counts[counts == 65535] = 0  # the Kinect's other word for "invalid"
                 arrays[f"{name}/depth"] = counts * np.float32(camera.depth_scale)
         tensors = {name: torch.from_numpy(values) for name, values in arrays.items()}

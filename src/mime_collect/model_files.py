@@ -38,15 +38,11 @@ def save_model(folder: Path, purpose: str, settings: dict[str, Any], arrays: Arr
 
 def load_model(folder: Path, purpose: str) -> tuple[dict[str, Any], Arrays]:
     try:
-        settings, weights = (
-            json.loads((folder / _SETTINGS).read_bytes()),
-            (folder / _WEIGHTS).read_bytes(),
-        )
-        found, version, checksum = (
-            settings["purpose"],
-            settings["version"],
-            settings["weights_sha256"],
-        )
+        settings = json.loads((folder / _SETTINGS).read_bytes())
+        weights = (folder / _WEIGHTS).read_bytes()
+        found = settings["purpose"]
+        version = settings["version"]
+        checksum = settings["weights_sha256"]
     except (OSError, ValueError, KeyError, TypeError):
         raise MimeError(
             f"{folder} is not a model: it needs a readable {_SETTINGS} and {_WEIGHTS}"

@@ -38,10 +38,8 @@ def reproduce(
     with new_output(out) as draft:
         draft.mkdir()
         corpus = recognition_experiment.Corpus(dataset)
-        _ = (
-            corpus["train"],
-            corpus["test"],
-        )  # these, and the encoders, fail before the long work does
+        # These, and the encoders, fail before the long work does.
+        _ = (corpus["train"], corpus["test"])
         examples = (
             load_examples(dataset, encoders, tuple(SHARES), workers)
             if any(demo.human for demo in demos)

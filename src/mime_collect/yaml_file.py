@@ -45,9 +45,8 @@ def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
         content = file.read(MAX_YAML_BYTES + 1)
     if len(content) > MAX_YAML_BYTES:
         raise MimeError(f"{path} is over the limit of {MAX_YAML_BYTES // 1024} kB for YAML files")
-    content = content.replace(
-        "\N{NO-BREAK SPACE}".encode(), b" "
-    )  # from text pasted off a web page
+    # Text pasted off a web page has these.
+    content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
         # The base loader leaves every value as text, so a serial number keeps its leading zero.
         return model.model_validate(YAML(typ="base", pure=True).load(content))

@@ -48,10 +48,8 @@ def test_fingertips_match_what_a_real_baxter_reported(real_data):
     data = np.load(real_data / "baxter-handover/handover_20180724.npz")
     rows = np.abs(data["joint_stamp_ns"] - data["endpoint_stamp_ns"]) < 2e6
     columns = [list(data["joint_names"]).index(name) for name in joints.JOINT_NAMES[:7]]
-    tips, reported = (
-        arm_frames("left", data["position"][rows][:, columns])[:, -1],
-        data["endpoint_pose"][rows],
-    )
+    tips = arm_frames("left", data["position"][rows][:, columns])[:, -1]
+    reported = data["endpoint_pose"][rows]
     assert np.median(np.linalg.norm(tips[:, :3, 3] - reported[:, :3], axis=1)) < 0.01
     assert min(abs(quaternion(tip) @ pose[3:]) for tip, pose in zip(tips, reported)) > 0.9999
 

@@ -54,10 +54,8 @@ def model(corpus, examples, tmp_path_factory):
 
 def test_reproduce_runs_every_experiment(corpus, examples, tmp_path):
     result = mime("reproduce", corpus.path, "-o", tmp_path / "out", "--repeats", 1, "--epochs", 2)
-    results, page = (
-        json.loads((tmp_path / "out/results.json").read_text()),
-        (tmp_path / "out/index.html").read_text(),
-    )
+    results = json.loads((tmp_path / "out/results.json").read_text())
+    page = (tmp_path / "out/index.html").read_text()
     assert "too few for 150 + 450 clusters" in result.stderr
     assert list(results["recognition"]["methods"]) == ["dtw", "lstm", "rocket"]
     assert list(results["cloning"]["methods"]) == ["average", "knn", "paper", "spatial"]
@@ -118,11 +116,9 @@ def test_held_out_demos_and_second_takes_do_not_reach_the_weights(examples, tmp_
 
 
 def test_training_resumes_to_the_same_model(examples, tmp_path, monkeypatch):
-    arguments, epochs, train_epoch = (
-        ("spatial", examples["train"], examples["val"], tmp_path),
-        [],
-        training._Run.train_epoch,
-    )
+    arguments = ("spatial", examples["train"], examples["val"], tmp_path)
+    epochs = []
+    train_epoch = training._Run.train_epoch
     whole = training.train_policy(*arguments, epochs=3).state_dict()
 
     def fail_once(run, *rest):
@@ -141,11 +137,9 @@ def test_training_resumes_to_the_same_model(examples, tmp_path, monkeypatch):
 
 
 def test_features_are_computed_once_for_each_trim(corpus, examples, tmp_path, monkeypatch):
-    dataset, computed, compute = (
-        Dataset(shutil.copytree(corpus.path, tmp_path / "copy")),
-        [],
-        features._compute,
-    )
+    dataset = Dataset(shutil.copytree(corpus.path, tmp_path / "copy"))
+    computed = []
+    compute = features._compute
     monkeypatch.setattr(
         features,
         "_compute",

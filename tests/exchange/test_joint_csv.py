@@ -116,10 +116,8 @@ def test_the_real_recordings(real_data, tmp_path):
     mime("import", folder, "--dataset", tmp_path)
     assert len(Dataset(tmp_path)) == 6
     for demo in Dataset(tmp_path):
-        table, take = (
-            np.genfromtxt(folder / "dance" / demo.source, delimiter=",", names=True),
-            demo.robot[0],
-        )
+        table = np.genfromtxt(folder / "dance" / demo.source, delimiter=",", names=True)
+        take = demo.robot[0]
         assert np.array_equal(take.joints, np.column_stack([table[name] for name in JOINT_NAMES]))
         assert np.allclose(take.times, table["time"] - table["time"][0], atol=1e-7)
     found = json.loads(mime("check", tmp_path, "--json").stdout)

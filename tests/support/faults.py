@@ -128,10 +128,8 @@ def _joint_jump(take, rng):
 
 
 def _joint_limit(take, rng):
-    joint, share = (
-        rng.choice([3, 5, 10, 12]),
-        np.clip(2.2 * np.sin(np.pi * take.times / take.times[-1]) - 0.6, 0, 1),
-    )
+    joint = rng.choice([3, 5, 10, 12])
+    share = np.clip(2.2 * np.sin(np.pi * take.times / take.times[-1]) - 0.6, 0, 1)
     take.joints[:, joint] += share * (
         UPPER_RAD[joint] + rng.choice([0, 0.1]) - take.joints[:, joint]
     )
@@ -162,11 +160,9 @@ def _unusual_duration(take, rng):
         for v in (take.joints, take.grippers)
     )
     take.times, busy = times, slice(int(0.45 * factor * 50), -int(0.45 * factor * 50))
-    take.times, take.joints, take.grippers = (
-        take.times[busy] - take.times[busy][0],
-        take.joints[busy],
-        take.grippers[busy],
-    )
+    take.times = take.times[busy] - take.times[busy][0]
+    take.joints = take.joints[busy]
+    take.grippers = take.grippers[busy]
     for name, frames in take.frames.items():
         count = int(take.times[-1] * RATE_HZ)
         take.frames[name] = [

@@ -12,11 +12,9 @@ from mime_collect.ros.robot_listener import RobotListener
 from tests.support.ros import eventually
 
 rospy.init_node("hand")
-robot, hand, order = (
-    RobotListener(RobotTopics()),
-    rospy.Publisher(names.SIM_INPUT, String, queue_size=5),
-    Path("do"),
-)
+robot = RobotListener(RobotTopics())
+hand = rospy.Publisher(names.SIM_INPUT, String, queue_size=5)
+order = Path("do")
 eventually(lambda: hand.get_num_connections() and robot.status().joints_age_s < 1)
 while not rospy.is_shutdown():
     if order.exists():

@@ -17,10 +17,8 @@ def uea(real_data, name):
 def handover(real_data, session):
     """The left arm at every row. The earlier half of each class trains."""
     data = dict(np.load(real_data / f"baxter-handover/handover_{session}.npz"))
-    series, labels = (
-        np.split(data["position"][:, 2:9].astype(float), data["offsets"][1:-1]),
-        data["labels"],
-    )
+    series = np.split(data["position"][:, 2:9].astype(float), data["offsets"][1:-1])
+    labels = data["labels"]
     early = np.array(
         [
             (labels[:i] == label).sum() < (labels == label).sum() // 2

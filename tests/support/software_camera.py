@@ -29,21 +29,17 @@ class SoftwareCamera:
 
     def _stream(self, uid, kind, pixel_format, pixel_bytes):
         lens, stream = rs.intrinsics(), rs.video_stream()
-        lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = (
-            WIDTH,
-            HEIGHT,
-            60,
-            60,
-            32,
-            24,
-        )
-        stream.type, stream.uid, stream.fmt, stream.bpp, stream.intrinsics = (
-            kind,
-            uid,
-            pixel_format,
-            pixel_bytes,
-            lens,
-        )
+        lens.width = WIDTH
+        lens.height = HEIGHT
+        lens.fx = 60
+        lens.fy = 60
+        lens.ppx = 32
+        lens.ppy = 24
+        stream.type = kind
+        stream.uid = uid
+        stream.fmt = pixel_format
+        stream.bpp = pixel_bytes
+        stream.intrinsics = lens
         stream.width, stream.height, stream.fps = WIDTH, HEIGHT, 30
         sensor = self.device.add_sensor(str(kind))
         return sensor, sensor.add_video_stream(stream), pixel_bytes

@@ -109,10 +109,8 @@ class Bench:
         self.restart()
 
     def restart(self):
-        self.station, self.inputs = (
-            Station(self.dataset, Rig(), self.driver, self.recorder),
-            Inputs(),
-        )
+        self.station = Station(self.dataset, Rig(), self.driver, self.recorder)
+        self.inputs = Inputs()
         self.screen = None
         self.wait(TICK_S)
 

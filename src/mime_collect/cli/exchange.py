@@ -170,10 +170,8 @@ def forget(
 
     opened = open_dataset(dataset)
     layout = opened.layout
-    demos, decisions = (
-        consent.demos_of(layout, participant),
-        consent.decisions_by(layout, participant),
-    )
+    demos = consent.demos_of(layout, participant)
+    decisions = consent.decisions_by(layout, participant)
     known = {
         *(person.name for person in Roster(layout).participants()),
         *(demo.participant for demo in opened),

@@ -3,16 +3,7 @@
 import typer
 from typing_extensions import Annotated
 
-from mime_collect.cli.app import (
-    SIMULATED,
-    Folder,
-    Jobs,
-    Out,
-    Scheduler,
-    Seed,
-    app,
-    open_dataset,
-)
+from mime_collect.cli.app import SIMULATED, Folder, Jobs, Out, Scheduler, Seed, app, open_dataset
 from mime_collect.cli.cloning import ClipEncoder, Epochs, Repeats, SceneEncoder, encoder_names
 
 

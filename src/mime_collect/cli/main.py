@@ -28,8 +28,7 @@ _EXTRAS = {
     "pyarrow": "export",
     "pandas": "export",
     **dict.fromkeys(
-        ("sklearn", "joblib", "aeon", "torch", "timm", "safetensors", "matplotlib"),
-        "learn",
+        ("sklearn", "joblib", "aeon", "torch", "timm", "safetensors", "matplotlib"), "learn"
     ),
 }
 _CURES = {
@@ -50,12 +49,10 @@ def run(command: typer.Typer, name: str) -> None:
     logging.getLogger("mime_collect").addHandler(logging.StreamHandler())
     logging.getLogger("mime_collect").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # for a name that the terminal cannot show
-    signal.signal(
-        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
-    )  # so that drafts are cleared away
+        # For a name that the terminal cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # So that drafts are cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         command(prog_name=name)
     except MimeError as error:

@@ -27,10 +27,7 @@ def save_cloner(
         "model": policy.name,
         "sizes": policy.sizes,
         "encoders": {
-            role: {
-                "name": name,
-                "weights": load_encoder(name).fingerprint,
-            }
+            role: {"name": name, "weights": load_encoder(name).fingerprint}
             for role, name in encoders._asdict().items()
         },
         "pace": median(example.pace for example in train),

@@ -135,9 +135,8 @@ def _moving_keypoints(maps: Tensor) -> Tensor:
     """For each frame and channel, where and how much it fires above the video's usual level."""
     excess = (maps - maps.median(dim=0).values).clamp(min=0) ** 2
     mass = excess.sum(dim=(2, 3))
-    soft_mass = (
-        mass + 0.05 * mass.mean(dim=0) + 1e-6
-    )  # a channel that hardly fires stays at the centre
+    # A channel that hardly fires stays at the centre.
+    soft_mass = mass + 0.05 * mass.mean(dim=0) + 1e-6
     rows, columns = (torch.linspace(-1, 1, size, device=maps.device) for size in maps.shape[2:])
     x, y = excess.sum(dim=2) @ columns / soft_mass, excess.sum(dim=3) @ rows / soft_mass
     return torch.cat([x, y, torch.log1p(mass)], dim=1)

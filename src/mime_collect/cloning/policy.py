@@ -33,11 +33,9 @@ class Standardize(nn.Module):
         total, squares, count = np.zeros(self.mean.shape), np.zeros(self.mean.shape), 0
         for value in values:
             rows = value.astype(np.float32).reshape(-1, *self.mean.shape)
-            total, squares, count = (
-                total + rows.sum(axis=0),
-                squares + (rows**2).sum(axis=0),
-                count + len(rows),
-            )
+            total = total + rows.sum(axis=0)
+            squares = squares + (rows**2).sum(axis=0)
+            count = count + len(rows)
         deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
         self.mean.copy_(torch.as_tensor(total / count))
         self.deviation.copy_(torch.as_tensor(deviation + 0.2 * deviation.mean() + 1e-6))

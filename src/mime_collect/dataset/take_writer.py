@@ -127,10 +127,8 @@ def write_take(
                 writers[sample.stream] = _StreamWriter(group, streams[sample.stream])
             writers[sample.stream].add(sample)
             if not sample.stream.endswith("info"):  # a latched one dates from before the take
-                first_ns, last_ns = (
-                    min(first_ns, sample.arrival_ns),
-                    max(last_ns, sample.arrival_ns),
-                )
+                first_ns = min(first_ns, sample.arrival_ns)
+                last_ns = max(last_ns, sample.arrival_ns)
         for writer in writers.values():
             writer.flush()
         description = {

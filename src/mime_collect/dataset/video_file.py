@@ -52,9 +52,8 @@ def read_frames(path: Path, wanted: Container[int] | None = None) -> Iterator[tu
         index = -1
         for index, frame in enumerate(stream.container.decode(stream)):
             if wanted is None or index in wanted:
-                quarter_turns = round(
-                    getattr(frame, "rotation", 0) / 90
-                )  # phones store video sideways
+                # Phones store video sideways.
+                quarter_turns = round(getattr(frame, "rotation", 0) / 90)
                 yield (
                     index,
                     np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns)),

@@ -60,9 +60,8 @@ def _rows_within(take: Take, stream: Stream) -> Indices:
 
 
 def _messages(take: Take, stream: Stream, topic: str) -> Iterator[tuple[int, str, Any]]:
-    earliest_ns = (
-        int(take.ticks_ns[0]) - 400_000_000
-    )  # an older latched value must not lengthen the bag
+    # An older latched value must not lengthen the bag.
+    earliest_ns = int(take.ticks_ns[0]) - 400_000_000
     for row in _rows_within(take, stream).tolist():
         at_ns = max(int(stream.times_ns[row]), earliest_ns)
         yield at_ns, topic, message_of(stream, row, at_ns)

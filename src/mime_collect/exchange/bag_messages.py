@@ -30,10 +30,8 @@ def new_message(name: str, *values: Any, **fields: Any) -> Any:
 
 def message_of(stream: Stream, row: int, stamp_ns: int) -> Any:
     stamp = new_message("builtin_interfaces/Time", *divmod(stamp_ns, 10**9))
-    sequence, frame_id = (
-        int(stream.messages["sequence"][row]),
-        stream.description.get("frame_id", ""),
-    )
+    sequence = int(stream.messages["sequence"][row])
+    frame_id = stream.description.get("frame_id", "")
     header = new_message("std_msgs/Header", sequence, stamp, frame_id)
     if stream.kind == "table":
         return _table_message(stream, stream[row], header)
@@ -43,10 +41,10 @@ def message_of(stream: Stream, row: int, stamp_ns: int) -> Any:
 def _image(stream: Stream, row: int, header: Any) -> Any:
     pixels, encoding = stream[row], "rgb8" if stream.kind == "color" else "16UC1"
     if stream.description.get("depth_scale", 0.001) != 0.001:  # ROS reads integers as millimetres
-        pixels, encoding = (
-            np.where(pixels > 0, pixels * stream.description["depth_scale"], np.nan).astype("<f4"),
-            "32FC1",
+        pixels = np.where(pixels > 0, pixels * stream.description["depth_scale"], np.nan).astype(
+            "<f4"
         )
+        encoding = "32FC1"
     return new_message(
         "sensor_msgs/Image",
         header,

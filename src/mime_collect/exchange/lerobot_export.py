@@ -58,10 +58,8 @@ def _write_episode(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Returns the episode's row of metadata, and samples of its features for the statistics."""
     episode, first_index, task_index = job
-    rows, place = (
-        Rows(episode, schema),
-        dict(zip(("chunk_index", "file_index"), divmod(episode.number, _CHUNK))),
-    )
+    rows = Rows(episode, schema)
+    place = dict(zip(("chunk_index", "file_index"), divmod(episode.number, _CHUNK)))
     count, human_path = len(rows), f"human/episode-{episode.number:06}.mp4"
     frame_index = np.arange(count)
     columns = {

@@ -59,15 +59,7 @@ class Assessor:
                 )
                 level = severity(seconds / usual_s < _FAR_TOO_SHORT)
                 start_s, end_s = demo.trim(name) or (0.0, seconds)
-                yield Finding(
-                    "unusual-duration",
-                    level,
-                    "",
-                    start_s,
-                    end_s,
-                    message,
-                    take=name,
-                )
+                yield Finding("unusual-duration", level, "", start_s, end_s, message, take=name)
 
 
 def _stored(demo: Demo) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ from typing import Iterator
 import cv2
 import numpy as np
 
-from mime_collect.dataset.camera import Frames
 from mime_collect.dataset.codecs import Image
 from mime_collect.dataset.take import Take
 from mime_collect.quality.finding import MINOR, SERIOUS, Finding, camera_words, severity
@@ -20,10 +19,6 @@ _TABLE = np.s_[12:108, 24:136]  # the arms wait at the sides, never quite in the
 _RESTORING_SLACK = np.ones((5, 5), np.uint8)  # two pixels each way, about 15 mm
 _CHANGED_LEVEL = 35
 _CHANGED_PIXELS, _SERIOUS_PIXELS = 14, 24
-
-
-def reference_frames(take: Take | None) -> Frames | None:
-    return take.reference_color if take else None
 
 
 def camera_shift(before: Image, after: Image) -> float:
@@ -55,9 +50,8 @@ def changed_pixels(before: Image, after: Image) -> int:
         cv2.resize(image, _SCENE_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
         for image in (before, after)
     )
-    first *= np.median(second, axis=(0, 1)) / np.maximum(
-        np.median(first, axis=(0, 1)), 1
-    )  # auto-exposure
+    # Evens out auto-exposure.
+    first *= np.median(second, axis=(0, 1)) / np.maximum(np.median(first, axis=(0, 1)), 1)
     changed = np.zeros(_SCENE_SIZE[::-1], bool)
     for one, other in ((first, second), (second, first)):
         low, high = cv2.erode(other, _RESTORING_SLACK), cv2.dilate(other, _RESTORING_SLACK)
@@ -68,12 +62,14 @@ def changed_pixels(before: Image, after: Image) -> int:
 
 def scene_and_camera(take: Take, human: Take | None, earlier: Take | None) -> Iterator[Finding]:
     """Holds a robot take against its `human` take, and a demo's first take against an `earlier` one."""
-    frames = reference_frames(take)
+    frames = take.reference_color
     if frames is None:
         return
     name, start = frames.stream.name, frames[0]
     cure = "Ask the staff to check its mount."
-    if (by_hand := reference_frames(human)) is not None:
+    by_hand = human.reference_color if human else None
+    previous = earlier.reference_color if earlier and not by_hand else None
+    if by_hand:
         if camera_shift(by_hand[0], start) > _MOVED_SHARE:
             message = f"The {camera_words(name)} moved after the take by hand. {cure}"
             yield Finding("camera-moved", SERIOUS, name, 0, take.duration_s, message)
@@ -89,9 +85,7 @@ def scene_and_camera(take: Take, human: Take | None, earlier: Take | None) -> It
                 take.duration_s,
                 message,
             )
-    elif (previous := reference_frames(earlier)) is not None and camera_shift(
-        previous[0], start
-    ) > _MOVED_SHARE:
+    elif previous and camera_shift(previous[0], start) > _MOVED_SHARE:
         message = f"The {camera_words(name)} has moved since the last demo. {cure}"
         yield Finding("camera-moved", MINOR, name, 0, take.duration_s, message)
     if camera_shift(start, frames[-1]) > _MOVED_SHARE:

@@ -31,10 +31,8 @@ def dropped_frames(take: Take) -> Iterator[Finding]:
     for stream in _images(take):
         if stream.gaps:
             start_s, end_s = stream.gaps[0][0] - take.origin_s, stream.gaps[-1][1] - take.origin_s
-            dropped, longest = (
-                stream.health.dropped,
-                max(end - start for start, end, _ in stream.gaps),
-            )
+            dropped = stream.health.dropped
+            longest = max(end - start for start, end, _ in stream.gaps)
             serious = longest >= _SERIOUS_GAP_S or dropped > max(
                 _SERIOUS_DROPPED_SHARE * len(stream), 3
             )

@@ -39,9 +39,8 @@ def _judge(demo: Demo, take: str, scores: dict[str, float]) -> list[Finding]:
 def _scores(
     teachers: Sequence[tuple[str, Floats]], queries: Sequence[Floats]
 ) -> list[dict[str, float]]:
-    from mime_collect.recognition import (
-        RocketClassifier,  # slow to load, so only when there is work
-    )
+    # Slow to load, so only when there is work.
+    from mime_collect.recognition import RocketClassifier
 
     tasks = [task for task, _ in teachers]
     if len(set(tasks)) < 2:

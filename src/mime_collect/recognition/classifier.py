@@ -98,9 +98,7 @@ def load_classifier(folder: str | os.PathLike[str]) -> SeriesClassifier:
     """A saved classifier. Loading runs no code from the files."""
     settings, arrays = load_model(Path(folder), "recognition")
     classifier = new_classifier(settings["method"], **settings["parameters"])
-    classifier.classes_, classifier.n_features_in_ = (
-        np.array(settings["classes"]),
-        settings["dimensions"],
-    )
+    classifier.classes_ = np.array(settings["classes"])
+    classifier.n_features_in_ = settings["dimensions"]
     classifier._restore(arrays)
     return classifier

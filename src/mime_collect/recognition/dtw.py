@@ -45,14 +45,10 @@ class DtwClassifier(SeriesClassifier):
         queries = self._queries(series)
         if not 1 <= n_neighbors <= len(self.codes_):
             raise ValueError(f"n_neighbors must be from 1 to {len(self.codes_)}, not {n_neighbors}")
-        distances, indices = (
-            np.empty((len(queries), n_neighbors)),
-            np.empty((len(queries), n_neighbors), np.intp),
-        )
-        search, threads = (
-            partial(self.index_.nearest, count=n_neighbors),
-            effective_n_jobs(self.n_jobs),
-        )
+        distances = np.empty((len(queries), n_neighbors))
+        indices = np.empty((len(queries), n_neighbors), np.intp)
+        search = partial(self.index_.nearest, count=n_neighbors)
+        threads = effective_n_jobs(self.n_jobs)
         with ThreadPoolExecutor(threads) as pool:
             found = (pool.map if threads > 1 else map)(search, queries)
             for row, nearest in enumerate(progress(found, "DTW", len(queries), "series")):

@@ -40,10 +40,8 @@ class DtwIndex:
 
     def nearest(self, query: Floats, count: int = 1) -> tuple[Floats, Indices]:
         """Distances and indices of the nearest references. Of equal ones, the first wins."""
-        narrow, spread = (
-            self._room(len(query)),
-            max(kernels.spread(query, self._centre) / self._scale, 1.0),
-        )
+        narrow = self._room(len(query))
+        spread = max(kernels.spread(query, self._centre) / self._scale, 1.0)
         if spread < _MAX_SPREAD:
             kernels.narrow(query, self._centre, self._scale, narrow)
         bounds, least = kernels.lower_bounds(narrow, *self._boxes)

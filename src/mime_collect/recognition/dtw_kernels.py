@@ -59,10 +59,8 @@ def fill_boxes(series: Array, low: Array, high: Array, counts: Array) -> None:
         for d in range(series.shape[1]):
             low[s, d] = high[s, d] = series[first, d]
             for row in range(first, edges[s + 1]):
-                low[s, d], high[s, d] = (
-                    min(low[s, d], series[row, d]),
-                    max(high[s, d], series[row, d]),
-                )
+                low[s, d] = min(low[s, d], series[row, d])
+                high[s, d] = max(high[s, d], series[row, d])
 
 
 @compiled
@@ -114,15 +112,11 @@ def lower_bounds(query: Array, low: Array, high: Array, counts: Array) -> tuple[
     query_low = np.empty((segments, dimensions), np.float32)
     query_high, query_counts = np.empty_like(query_low), np.empty(segments, np.float32)
     fill_boxes(query, query_low, query_high, query_counts)
-    bounds, least = (
-        np.empty((blocks, BLOCK), np.float32),
-        np.empty((blocks, segments, BLOCK), np.float32),
-    )
-    gaps, ends = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
-    by_rows, by_columns = (
-        np.empty((segments, BLOCK), np.float32),
-        np.empty((segments, BLOCK), np.float32),
-    )
+    bounds = np.empty((blocks, BLOCK), np.float32)
+    least = np.empty((blocks, segments, BLOCK), np.float32)
+    gaps = np.empty(BLOCK, np.float32)
+    by_rows = np.empty((segments, BLOCK), np.float32)
+    by_columns = np.empty((segments, BLOCK), np.float32)
     row_best, column_before = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     for block in range(blocks):
         by_rows[:], by_columns[:] = 0, FAR
@@ -143,8 +137,7 @@ def lower_bounds(query: Array, low: Array, high: Array, counts: Array) -> tuple[
                 for k in range(BLOCK):
                     down[k] = min(down[k], column_before[k] + columns[k] * gaps[k] + column_barred)
                     column_before[k] = down[k]
-        ends[:] = np.maximum(by_rows[-1], by_columns[-1])
-        bounds[block] = ends
+        bounds[block] = np.maximum(by_rows[-1], by_columns[-1])
     return bounds.ravel(), least
 
 
@@ -153,12 +146,10 @@ def _row_costs(point: Array, lanes: Array, start: int, stop: int, costs: Array) 
     out = costs[start:stop]
     out[:] = 0
     for d in range(0, len(point), DIMENSION_GROUP):
-        r0, r1, r2, r3 = (
-            lanes[d, start:stop],
-            lanes[d + 1, start:stop],
-            lanes[d + 2, start:stop],
-            lanes[d + 3, start:stop],
-        )
+        r0 = lanes[d, start:stop]
+        r1 = lanes[d + 1, start:stop]
+        r2 = lanes[d + 2, start:stop]
+        r3 = lanes[d + 3, start:stop]
         q0, q1, q2, q3 = point[d], point[d + 1], point[d + 2], point[d + 3]
         for k in range(len(out)):
             a, b, c, e = r0[k] - q0, r1[k] - q1, r2[k] - q2, r3[k] - q3

@@ -102,13 +102,9 @@ class LstmClassifier(SeriesClassifier):
         self._build()
         network, points = self.network_, np.concatenate(train)
         network.mean.copy_(torch.as_tensor(points.mean(axis=0)))
-        network.deviation.copy_(
-            torch.as_tensor(
-                np.where(
-                    points.std(axis=0) > 1e-3 * points.std(axis=0).max(), points.std(axis=0), 1
-                )
-            )
-        )
+        deviation = points.std(axis=0)
+        moves = deviation > 1e-3 * deviation.max()
+        network.deviation.copy_(torch.as_tensor(np.where(moves, deviation, 1)))
         optimizer = torch.optim.Adam(network.parameters(), self.learning_rate)
         slowing = torch.optim.lr_scheduler.ReduceLROnPlateau(
             optimizer, factor=0.4, patience=self.patience // 3
@@ -131,11 +127,9 @@ class LstmClassifier(SeriesClassifier):
             ).mean()
             slowing.step(held_loss)
             if held_loss < best_loss - 1e-3:
-                best_loss, best_epoch, best_weights = (
-                    held_loss,
-                    epoch,
-                    copy.deepcopy(network.state_dict()),
-                )
+                best_loss = held_loss
+                best_epoch = epoch
+                best_weights = copy.deepcopy(network.state_dict())
             elif epoch - best_epoch >= self.patience:
                 break
         network.load_state_dict(best_weights)

@@ -35,9 +35,8 @@ class RocketClassifier(SeriesClassifier):
         return np.array([resample(one, self.length_).T for one in series], np.float32)
 
     def _fit_kernels(self, stacked: Any) -> None:
-        threads = min(
-            effective_n_jobs(self.n_jobs), numba.config.NUMBA_NUM_THREADS
-        )  # or Numba refuses
+        # Numba refuses more threads than it has.
+        threads = min(effective_n_jobs(self.n_jobs), numba.config.NUMBA_NUM_THREADS)
         self.kernels_ = MiniRocket(
             self.n_kernels, n_jobs=threads, random_state=self.random_state
         ).fit(stacked)
@@ -56,10 +55,8 @@ class RocketClassifier(SeriesClassifier):
         features = self._features(series)
         scale = np.maximum(features.std(axis=0), 0.01)
         ridge = RidgeClassifierCV(alphas=np.logspace(0, 4, 5)).fit(features / scale, codes)
-        self.weights_, self.bias_ = (
-            np.atleast_2d(ridge.coef_) / scale,
-            np.atleast_1d(ridge.intercept_),
-        )
+        self.weights_ = np.atleast_2d(ridge.coef_) / scale
+        self.bias_ = np.atleast_1d(ridge.intercept_)
 
     def decision_function(self, series: Iterable[ArrayLike]) -> Floats:
         """(N, classes) scores, near 1 for the class of a series and near -1 for the others."""
@@ -79,11 +76,9 @@ class RocketClassifier(SeriesClassifier):
         }
 
     def _restore(self, arrays: Arrays) -> None:
-        self.length_, self.weights_, self.bias_ = (
-            int(arrays["length"][0]),
-            arrays["weights"],
-            arrays["bias"],
-        )
+        self.length_ = int(arrays["length"][0])
+        self.weights_ = arrays["weights"]
+        self.bias_ = arrays["bias"]
         # aeon has no way to load a transform, so one is fitted on noise and given the saved kernels.
         self._fit_kernels(
             np.random.default_rng(0).random((2, self.n_features_in_, self.length_), np.float32)

@@ -159,13 +159,10 @@ class Player(QWidget):
             return
         demo, findings = self.entry
         lines = [(f"{f.take or 'demo'}: {f.message}", theme.SEVERITY[f.severity]) for f in findings]
-        lines += (
-            []
-            if findings
-            else [
+        if not findings:
+            lines = [
                 ("No findings." if demo.checked else "Not checked yet: run mime check.", theme.DIM)
             ]
-        )
         lines += [(f"Redo of {demo.replaces}", theme.DIM)] if demo.replaces else []
         lines += [(decision.in_words(), theme.DIM) for decision in reversed(demo.history)]
         for text, colour in lines:

@@ -31,10 +31,8 @@ def report_html(dataset: Dataset) -> str:
     demos = list(dataset)
     complete = [demo for demo in demos if demo.complete]
     assessor, tasks = Assessor(dataset.tasks, demos), dataset.tasks
-    by_task, by_person = (
-        _group(complete, lambda d: d.task),
-        _group(complete, lambda d: d.participant),
-    )
+    by_task = _group(complete, lambda d: d.task)
+    by_person = _group(complete, lambda d: d.participant)
     headers = [header for demo in demos for header in demo.headers]
     findings = Counter((f.check, f.severity) for demo in demos for f in assessor.findings(demo))
     return render(

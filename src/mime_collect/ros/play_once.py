@@ -35,10 +35,8 @@ def play_once(trajectory: Trajectory, rig: Rig, driver: str) -> None:
         lambda: max(robot.status().state_age_s, robot.status().joints_age_s) < 1, _CONNECTING_S
     ):
         raise MimeError("the robot does not report; run `mime doctor`")
-    panel, dialog = (
-        Panel(lights=True),
-        Dialog(make_driver(driver), np.array(rig.home_rad), rig.silent_after_s),
-    )
+    panel = Panel(lights=True)
+    dialog = Dialog(make_driver(driver), np.array(rig.home_rad), rig.silent_after_s)
     dialog.recorder = RecorderStatus(age_s=0, free_bytes=LOW_DISK_BYTES)  # none is needed
     dialog.now, dialog.robot, told = time.monotonic(), robot.status(), ""
     try:

@@ -23,9 +23,8 @@ class RecognitionNode:
     def __init__(self) -> None:
         self._dataset = node.node_dataset()
         self._classifier = load_classifier(node.path_setting("model"))
-        self._classifier.predict(
-            [np.zeros((20, len(JOINT_NAMES)))]
-        )  # compiles, so no caller waits for it
+        # Compiles, so no caller waits for it.
+        self._classifier.predict([np.zeros((20, len(JOINT_NAMES)))])
         self._lock = threading.Lock()  # Numba's own threads cannot serve two callers at once
         self._saved = rospy.Publisher(names.TAKE_GUESS, TaskGuess, queue_size=10)
         live_model = node.setting("live_model", "")

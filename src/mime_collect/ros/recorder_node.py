@@ -104,10 +104,8 @@ class RecorderNode:
     def _on_stop(self, request: Any) -> dict[str, Any]:
         try:
             with self._lock:
-                stopped, self._unreported = (
-                    self._unreported or self._stop(request.interruption),
-                    None,
-                )
+                stopped = self._unreported or self._stop(request.interruption)
+                self._unreported = None
         except MimeError as error:
             return {"success": False, "message": str(error)}
         self._publish_status()

@@ -118,10 +118,8 @@ class SimTopics:
                 )
             tip, endpoint = arm_frames(side, angles[ARM[side]])[-1], baxter_type("EndpointState")()
             point, turn = endpoint.pose.position, endpoint.pose.orientation
-            (point.x, point.y, point.z), (turn.x, turn.y, turn.z, turn.w) = (
-                tip[:3, 3],
-                quaternion(tip),
-            )
+            (point.x, point.y, point.z) = tip[:3, 3]
+            (turn.x, turn.y, turn.z, turn.w) = quaternion(tip)
             endpoint.header.stamp = stamp
             self._publisher(topics.ENDPOINT_STATE.format(side), "EndpointState").publish(endpoint)
         for state in states:

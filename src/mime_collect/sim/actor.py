@@ -88,10 +88,8 @@ class Actor:
 
     def view(self) -> View:
         robot, performance = self._robot, self._performance
-        joints, grippers = (
-            robot.joints.copy(),
-            np.array([g.position for g in robot.grippers.values()]),
-        )
+        joints = robot.joints.copy()
+        grippers = np.array([g.position for g in robot.grippers.values()])
         if performance is None:
             return View(joints, grippers, [], np.zeros((2, 6)), head_pan=robot.head_pan)
         hands = performance.hands_in_view(self._elapsed) if self._key == "human" else []

@@ -14,13 +14,11 @@ from mime_collect.sim.performance import poses_of
 from mime_collect.sim.raycast import BOARDS, BOX, CYLINDER, cast
 
 _LIGHT = np.array([-0.45, 0.3, 0.84])
-_RED, _BLACK, _STEEL, _SKIN, _SLEEVE = (
-    (200, 40, 36),
-    (52, 54, 60),
-    (170, 174, 182),
-    (236, 188, 156),
-    (70, 96, 150),
-)
+_RED = (200, 40, 36)
+_BLACK = (52, 54, 60)
+_STEEL = (170, 174, 182)
+_SKIN = (236, 188, 156)
+_SLEEVE = (70, 96, 150)
 _HEAD_CAMERA = transform((0.2, 0, 0.8), (-2.68, 0, -np.pi / 2))
 _WRIST_CAMERA = transform((0.06, 0, 0.03), (0, -0.2, 0)) @ transform((0, 0, 0), (0, 0, np.pi / 2))
 _FAR_M = 4.0

@@ -27,11 +27,9 @@ def _extent(
     left, right, top, bottom = 1e9, -1e9, 1e9, -1e9
     in_front = False
     for corner in range(8):
-        a, b, c = (
-            half[0] * (corner % 2 * 2 - 1),
-            half[1] * (corner // 2 % 2 * 2 - 1),
-            half[2] * (corner // 4 * 2 - 1),
-        )
+        a = half[0] * (corner % 2 * 2 - 1)
+        b = half[1] * (corner // 2 % 2 * 2 - 1)
+        c = half[2] * (corner // 4 * 2 - 1)
         x = pose[0, 0] * a + pose[0, 1] * b + pose[0, 2] * c + pose[0, 3]
         y = pose[1, 0] * a + pose[1, 1] * b + pose[1, 2] * c + pose[1, 3]
         z = pose[2, 0] * a + pose[2, 1] * b + pose[2, 2] * c + pose[2, 3]
@@ -83,10 +81,8 @@ def cast(
                     reach = along * along - square * (ox * ox + oy * oy - hx * hx)
                     if reach < 0:
                         continue
-                    side, leave = (
-                        (-along - np.sqrt(reach)) / square,
-                        (-along + np.sqrt(reach)) / square,
-                    )
+                    side = (-along - np.sqrt(reach)) / square
+                    leave = (-along + np.sqrt(reach)) / square
                     lit = ((ox + side * dx) * lx + (oy + side * dy) * ly) / hx
                 else:
                     (enter_x, leave_x), (enter_y, leave_y) = _slab(ox, dx, hx), _slab(oy, dy, hy)

@@ -25,9 +25,8 @@ _CUFF = (
 
 
 class RigWindow(QtWidgets.QWidget):
-    screen_changed = QtCore.pyqtSignal(
-        bytes, int, int
-    )  # BGR pixels, width, height; from any thread
+    # BGR pixels, width, height; from any thread.
+    screen_changed = QtCore.pyqtSignal(bytes, int, int)
 
     def __init__(self, send: Callable[[str], None]) -> None:
         super().__init__()

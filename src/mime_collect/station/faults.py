@@ -39,9 +39,8 @@ def _robot_fault(robot: RobotStatus, silent_after_s: float) -> Fault | None:
         return Fault(
             "stopped", "The robot is stopped", "When it is safe, press OK on the torso to reset it."
         )
-    if not robot.enabled and is_tucked(
-        robot.joints
-    ):  # enabled, it would push its arms out by itself
+    # Enabled, a tucked robot would push its arms out by itself.
+    if not robot.enabled and is_tucked(robot.joints):
         return Fault(
             "tucked",
             "The arms are tucked",

@@ -94,12 +94,9 @@ class TakeTaker:
             yield from self._dialog.show(_SAVING)
         if not path.exists():
             raise MimeError("Nothing was recorded. Staff: run mime doctor")
-        findings, deadline = (
-            path.with_suffix(FINDINGS_SUFFIX),
-            self._dialog.now + _CHECKING_TIMEOUT_S,
-        )
-        while (
-            not findings.exists() and self._dialog.now < deadline
-        ):  # they advise, so they may be missed
+        findings = path.with_suffix(FINDINGS_SUFFIX)
+        deadline = self._dialog.now + _CHECKING_TIMEOUT_S
+        # Findings only advise, so they may be missed.
+        while not findings.exists() and self._dialog.now < deadline:
             yield from self._dialog.show(_SAVING)
         return Take(path)
