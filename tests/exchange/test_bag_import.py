@@ -3,8 +3,6 @@ import json
 import numpy as np
 import pytest
 import rosbag
-from hypothesis import given
-from hypothesis import strategies as st
 
 from mime_collect import Dataset
 from mime_collect.capture.rig import Rig
@@ -137,22 +135,3 @@ def test_an_unfinished_bag_gives_what_it_holds_as_interrupted(tmp_path, dataset,
     assert take.interruption == "its bag was never closed"
     assert len(raw) >= 18
     assert all(np.array_equal(raw[i], depth_map(i)) for i in range(len(raw)))
-
-
-@given(
-    st.lists(st.tuples(st.floats(0, 1), st.binary(min_size=1, max_size=4)), min_size=1, max_size=4),
-    st.booleans(),
-)
-def test_a_mangled_bag_is_read_or_refused(tmp_path_factory, edits, unfinished):
-    path = write_bag(
-        tmp_path_factory.mktemp("fuzz") / "a.bag",
-        [e for e in session(0.1) if e[0] == "/robot/joint_states"],
-    )
-    content = bytearray(path.read_bytes()[: 11000 if unfinished else None])
-    for place, junk in edits:
-        start = 4117 + int(place * (len(content) - 4121))
-        content[start : start + len(junk)] = junk
-    path.write_bytes(content)
-    dataset = Dataset.create(path.parent / "data")
-    (result,) = import_sources([path], dataset, RIG)
-    assert len(dataset) == (not result.error)

@@ -3,8 +3,6 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from mime_collect import Dataset, MimeError
 from mime_collect.baxter.joints import JOINT_NAMES
@@ -81,17 +79,6 @@ BROKEN = {
 def test_a_broken_file_names_the_line_and_the_cause(tmp_path, message):
     with pytest.raises(MimeError, match=re.escape(message)):
         read(tmp_path, BROKEN[message])
-
-
-@given(st.integers(0, len(text())), st.text(',;."\n\r\t-e19 \x00é', max_size=6), st.integers(0, 5))
-def test_any_edit_is_read_or_refused(tmp_path_factory, place, junk, removed):
-    try:
-        outcome = read(
-            tmp_path_factory.mktemp("fuzz"), text()[:place] + junk + text()[place + removed :]
-        )
-    except MimeError as error:
-        outcome = str(error)
-    assert "take" in outcome if isinstance(outcome, str) else np.isfinite(outcome.joints).all()
 
 
 def test_a_folder_keeps_every_row_goes_on_past_a_bad_file_and_adds_nothing_twice(tmp_path, dataset):

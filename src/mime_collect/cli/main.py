@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 
 import typer
 
@@ -48,6 +49,7 @@ def main() -> None:
 def run(command: typer.Typer, name: str) -> None:
     logging.getLogger("mime_collect").addHandler(logging.StreamHandler())
     logging.getLogger("mime_collect").setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's; the refusal says it better
     if isinstance(sys.stdout, io.TextIOWrapper):
         # For a name that the terminal cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
