@@ -4,14 +4,17 @@ import threading
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sensor_msgs.msg import CameraInfo
 
-from mime_collect import MimeError
+from mime_collect import Dataset, MimeError
 from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.capture import recording
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import Rig
 from mime_collect.dataset import codecs, image_stream
+from mime_collect.quality.checking import check_take
 from mime_collect.ros.messages import baxter_type
 from tests.support.messages import RIG, at, deliver, image, joint_state, session
 from tests.support.ros import eventually
@@ -200,3 +203,28 @@ def test_a_take_leaves_no_codec_or_open_file_for_the_garbage_collector(dataset):
         eventually(lambda: all(np.less_equal(held(), before)), 5)
     finally:
         gc.enable()
+
+
+STAMPS_S = st.sampled_from([0, 1.5, -1.7e9, 2.5e9]) | st.floats(-2, 2) | st.floats(-1e9, 1e9)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), STAMPS_S, st.floats(0, 3)), min_size=1, max_size=12))
+def test_any_stamps_give_rising_ticks_no_longer_than_their_arrivals_allow(tmp_path_factory, sent):
+    makers = (
+        ("/head/color", lambda stamp: image(picture(0, 4, 2), "rgb8", stamp)),
+        ("/head/depth", lambda stamp: image(depth_map(0, 4, 2), "16UC1", stamp)),
+        ("/robot/joint_states", lambda stamp: joint_state(stamp, swing([stamp])[0])),
+    )
+    events = [(makers[i][0], makers[i][1](stamp), arrival) for i, stamp, arrival in sent]
+    take = record(Dataset.create(tmp_path_factory.mktemp("stamps")), events)
+    assert (np.diff(take.times) > 0).all()
+    assert take.times[-1] <= 3 + len(sent)
+    assert len(take.joints) == len(take.cameras["head"].valid) == len(take.times)
+    assert all(0 <= f.start_s <= f.end_s <= take.duration_s + 0.001 for f in check_take(take))
+
+
+def test_a_message_with_a_standard_name_and_other_fields_is_refused_by_name(dataset):
+    recorder = Recorder(RIG)
+    recorder.receive("/robot/joint_states", "sensor_msgs/JointState", "uint8 angle", b"1", 0)
+    with pytest.raises(MimeError, match="JointState has other fields"):
+        recorder.check_ready(dataset.path)

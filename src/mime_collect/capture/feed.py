@@ -55,10 +55,14 @@ class Feed:
             if self.source.is_image or any(name == self.source.stream for name, _ in arrival.rows):
                 self._count(arrival)
         except UnreadableError as error:
-            self.error = f"{self.source.topic}: {error}"
-            raise UnreadableError(self.error) from None
-        self.error = ""
-        return arrival
+            cause = str(error)
+        except (AttributeError, TypeError, ValueError):
+            cause = f"its {message_type} has other fields than the standard one"
+        else:
+            self.error = ""
+            return arrival
+        self.error = f"{self.source.topic}: {cause}"
+        raise UnreadableError(self.error)
 
     def _parse(self, message: Any, raw: bytes, arrival_ns: int) -> Arrival:
         source, expected = self.source, _EXPECTED_TYPES[self.source.kind]

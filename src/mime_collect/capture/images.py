@@ -123,13 +123,15 @@ def _decompress_depth(data: Image, encoding: str) -> Image:
 def _decompress(data: Image, encoding: str) -> Image:
     try:
         # Pillow reads the size without the pixels, so that a huge image is refused unread.
-        _check_size(*PIL.Image.open(io.BytesIO(data.data), formats=("PNG", "JPEG", "TIFF")).size)
+        image = PIL.Image.open(io.BytesIO(data.data), formats=("PNG", "JPEG", "TIFF"))
+        _check_size(*image.size)
+        image.verify()  # OpenCV would allocate whatever length a garbled PNG chunk claims
         pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
     except PIL.Image.DecompressionBombError:
         raise UnreadableError(
             f"an image is over the limit of {MAX_SIDE_PIXELS} pixels a side"
         ) from None
-    except (OSError, ValueError, cv2.error):
+    except (OSError, ValueError, SyntaxError, IndexError, cv2.error):
         pixels = None
     if pixels is None:
         raise UnreadableError(f"a {encoding!r} image is not a readable PNG, JPEG or TIFF")
