@@ -8,7 +8,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
+import loky
 import safetensors.numpy
+import torch
 
 from mime_collect.cloning import inputs
 from mime_collect.cloning.encoders import EncoderNames, encoder_key, load_encoder
@@ -22,6 +24,7 @@ from mime_collect.parallel import LOCAL, Workers
 
 _VERSION = 1  # of how features are computed
 _BATCH = 16  # VGG's last layers cost as much for one image as for many
+_GPU_BYTES_A_PROCESS = 3 * 10**9
 _log = logging.getLogger(__name__)
 
 
@@ -56,10 +59,19 @@ def _read(path: Path) -> Arrays | None:
         return None
 
 
+def _within_gpu_memory(workers: Workers) -> Workers:
+    """Each process puts its own encoder on the GPU, so one a core may not fit."""
+    if workers.jobs or not torch.cuda.is_available():
+        return workers
+    room = torch.cuda.mem_get_info()[0] // _GPU_BYTES_A_PROCESS
+    return workers._replace(jobs=max(min(room, loky.cpu_count()), 1))
+
+
 def demo_features(
     dataset: Dataset, demos: Sequence[Demo], encoders: EncoderNames, workers: Workers = LOCAL
 ) -> list[Arrays | None]:
     """Of each demo's human video and first robot scene; None, with a warning, where one is missing."""
+    workers = _within_gpu_memory(workers)
     keys = {name: encoder_key(name) for name in encoders}
 
     def job(take: Take, encoder: str) -> _Job:
