@@ -20,13 +20,17 @@ def real_data():
     return Path(folder)
 
 
-def kinect_frames():
-    """50 consecutive real (RGB, depth) pairs of 640x480."""
+def kinect_frames(size=(640, 480)):
+    """50 consecutive real (RGB, depth) pairs, which are 640x480 unless scaled."""
     paths = sorted((real_data() / "kinect-7scenes").glob("*.color.png"))
     return [
         (
-            cv2.imread(str(path))[..., ::-1].copy(),
-            cv2.imread(str(path).replace(".color", ".depth"), -1),
+            cv2.resize(cv2.imread(str(path))[..., ::-1], size),
+            cv2.resize(
+                cv2.imread(str(path).replace(".color", ".depth"), -1),
+                size,
+                interpolation=cv2.INTER_NEAREST,
+            ),
         )
         for path in paths
     ]

@@ -5,16 +5,18 @@ import os
 import numpy as np
 
 from benchmarks.common import kinect_frames, there_and_back
+from mime_collect import Dataset
 from mime_collect.dataset.layout import DEMO_RECORD
 from mime_collect.dataset.records import seal
 from mime_collect.dataset.take_builder import TakeBuilder
-from tests.support.takes import swing
+from mime_collect.quality.checking import check_demos
+from tests.support.takes import add_demo, swing
 
 CAMERAS = ("head", "left_wrist", "right_wrist")
 
 
-def add_kinect_demo(dataset, seconds, cameras=CAMERAS, human=True):
-    demo, frames = dataset.begin_demo("push", "someone"), kinect_frames()
+def add_kinect_demo(dataset, seconds, cameras=CAMERAS, human=True, size=(640, 480)):
+    demo, frames = dataset.begin_demo("push", "someone"), kinect_frames(size)
     for kind in ("human", "robot")[not human :]:
         builder = TakeBuilder(kind)
         for number, camera in enumerate(cameras[: 1 if kind == "human" else None]):
@@ -45,3 +47,11 @@ def multiply(dataset, demo, count):
         for name in demo.files.keys() - {DEMO_RECORD}:
             os.link(demo.path / name, folder / name)
         os.utime(folder, (1, 1))  # as old as a real dataset's, which the index relies on
+
+
+def tiny_demos(folder, count):
+    """A dataset of checked demos of one short take each. Returns the first."""
+    dataset = Dataset.create(folder)
+    demo = check_demos(dataset, [add_demo(dataset, "push", seconds=0.3, video=False)])[0]
+    multiply(dataset, demo, count)
+    return demo
