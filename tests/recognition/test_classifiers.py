@@ -5,7 +5,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
 from mime_collect import MimeError
-from mime_collect.recognition import DtwClassifier, LstmClassifier, RocketClassifier
+from mime_collect.recognition import DtwClassifier, LstmClassifier, RocketClassifier, rocket
 from mime_collect.recognition.classifier import load_classifier
 from mime_collect.recognition.running_guess import RunningGuess
 from tests.support.takes import flip_byte
@@ -85,3 +85,8 @@ def test_the_lstm_is_seeded_ignores_padding_and_runs_step_by_step():
             for i, point in enumerate(np.repeat(series[0], 10, axis=0))
         ]
         assert [*filter(None, heard)][-1][1] == pytest.approx(together[0].max(), abs=1e-5)
+
+
+def test_rocket_learns_from_more_series_than_choose_its_penalty(monkeypatch):
+    monkeypatch.setattr(rocket, "_MAX_SEARCHED", 12)
+    assert RocketClassifier(n_kernels=500).fit(*waves(0)).score(*waves(1)) > 0.9

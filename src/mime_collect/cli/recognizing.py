@@ -62,15 +62,15 @@ def evaluate(
     from mime_collect.recognition.classifier import load_classifier
 
     check_new(out)
-    saved = load_classifier(model) if model else None
-    corpus = experiment.Corpus(open_dataset(folder))
-    if saved is None:
-        results = experiment.evaluate(corpus, [m.value for m in method or Method], seed=seed)
+    dataset = open_dataset(folder)
+    if model:
+        saved = load_classifier(model)
+        corpus = experiment.Corpus(dataset, ("test",))
+        scores = experiment.score(corpus, saved)
+        results = {"simulated": corpus.simulated, "methods": {saved.method: scores}}
     else:
-        results = {
-            "simulated": corpus.simulated,
-            "methods": {saved.method: experiment.score(corpus, saved)},
-        }
+        methods = [m.value for m in method or Method]
+        results = experiment.evaluate(experiment.Corpus(dataset), methods, seed=seed)
     report_results(results, figures, out, as_json)
 
 

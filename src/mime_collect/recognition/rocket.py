@@ -9,7 +9,7 @@ import numpy as np
 from aeon.transformations.collection.convolution_based import MiniRocket
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.linear_model import RidgeClassifierCV
+from sklearn.linear_model import RidgeClassifier, RidgeClassifierCV
 
 from mime_collect.baxter.joints import Floats
 from mime_collect.dataset.alignment import Indices, resample
@@ -19,6 +19,7 @@ from mime_collect.recognition.classifier import SeriesClassifier
 
 _LENGTHS = (16, 256)
 _CHUNK = 512
+_MAX_SEARCHED = 2000  # series that choose the penalty; the search takes gigabytes on many more
 
 
 class RocketClassifier(SeriesClassifier):
@@ -54,9 +55,18 @@ class RocketClassifier(SeriesClassifier):
         self._fit_kernels(self._stack(series))
         features = self._features(series)
         scale = np.maximum(features.std(axis=0), 0.01)
-        ridge = RidgeClassifierCV(alphas=np.logspace(0, 4, 5)).fit(features / scale, codes)
+        features /= scale
+        ridge = self._fit_ridge(features, codes)
         self.weights_ = np.atleast_2d(ridge.coef_) / scale
         self.bias_ = np.atleast_1d(ridge.intercept_)
+
+    def _fit_ridge(self, features: Any, codes: Indices) -> Any:
+        search = RidgeClassifierCV(alphas=np.logspace(0, 4, 5))
+        if len(codes) <= _MAX_SEARCHED:
+            return search.fit(features, codes)
+        rows = np.random.default_rng(self.random_state).permutation(len(codes))[:_MAX_SEARCHED]
+        alpha = search.fit(features[rows], codes[rows]).alpha_
+        return RidgeClassifier(alpha, copy_X=False).fit(features, codes)
 
     def decision_function(self, series: Iterable[ArrayLike]) -> Floats:
         """(N, classes) scores, near 1 for the class of a series and near -1 for the others."""
