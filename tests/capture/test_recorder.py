@@ -13,7 +13,7 @@ from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.capture import recording
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import Rig
-from mime_collect.dataset import codecs, image_stream
+from mime_collect.dataset import codecs
 from mime_collect.quality.checking import check_take
 from mime_collect.ros.messages import baxter_type
 from tests.support.messages import RIG, at, deliver, image, joint_state, session
@@ -161,9 +161,8 @@ def test_an_unreadable_encoding_is_refused_before_the_take(dataset):
 @pytest.mark.parametrize("budget_frames", [1000, 10])
 def test_a_slow_encoder_costs_bytes_before_frames(dataset, monkeypatch, budget_frames):
     go, now = threading.Event(), [at(0).to_nsec()]
-    monkeypatch.setattr(
-        image_stream, "encode_depth", lambda *a: go.wait() and codecs.encode_depth(*a)
-    )
+    encode = codecs.DepthEncoder.encode
+    monkeypatch.setattr(codecs.DepthEncoder, "encode", lambda *a: go.wait() and encode(*a))
     monkeypatch.setattr(recording, "_BACKLOG_BYTES", 2 * budget_frames * depth_map(0).nbytes)
     recorder = Recorder(RIG, lambda: now[0])
     recorder.start(dataset.layout, dataset.begin_demo("pour", "ana").id)
@@ -192,7 +191,7 @@ def test_silent_and_frozen_cameras_are_troubles():
 
 def test_a_take_leaves_no_codec_or_open_file_for_the_garbage_collector(dataset):
     def held():
-        kinds = (codecs.ColorEncoder, codecs.ColorDecoder)
+        kinds = (codecs.ColorEncoder, codecs.DepthEncoder, codecs.ColorDecoder)
         return sum(type(one) in kinds for one in gc.get_objects()), len(os.listdir("/dev/fd"))
 
     gc.collect()

@@ -9,13 +9,19 @@ from tests.support.takes import picture, psnr
 SIDE = st.integers(1, 70)
 
 
-@given(SIDE, SIDE, st.sampled_from([1, 2, 256, 257, 65536]), st.booleans(), st.integers(0, 99))
-def test_depth_comes_back_bit_for_bit(width, height, levels, hurry, seed):
-    rng = np.random.default_rng(seed)
-    values = np.concatenate([[65535, 0], rng.permutation(65534) + 1])[:levels].astype(np.uint16)
-    depth = rng.choice(values, (height, width))
-    packet = codecs.encode_depth(depth, hurry)
-    assert np.array_equal(codecs.decode_depth(packet.codec, packet.data, width, height), depth)
+@given(
+    SIDE,
+    SIDE,
+    st.lists(st.tuples(st.sampled_from([1, 2, 256, 257, 65536]), st.booleans()), min_size=3),
+    st.integers(0, 99),
+)
+def test_each_depth_frame_comes_back_alone_and_bit_for_bit(width, height, frames, seed):
+    rng, encoder = np.random.default_rng(seed), codecs.DepthEncoder(width, height)
+    values = np.concatenate([[65535, 0], rng.permutation(65534) + 1]).astype(np.uint16)
+    for levels, hurry in frames:
+        depth = rng.choice(values[:levels], (height, width))
+        packet = encoder.encode(depth, hurry)
+        assert np.array_equal(codecs.decode_depth(packet.codec, packet.data, width, height), depth)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (161, 121), (64, 48)])

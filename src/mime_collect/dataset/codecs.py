@@ -93,25 +93,35 @@ class ColorDecoder:
         return np.ascontiguousarray(rgb[:height, :width])
 
 
-def encode_depth(depth: Image, hurry: bool = False) -> Packet:
-    """Compress uint16 depth exactly. `hurry` takes a third of the time and thrice the bytes."""
-    if hurry:
-        return Packet(Codec.ZSTD, True, zstandard.compress(depth.astype("<u2").tobytes(), 1))
-    # Depth sensors give few distinct values, unevenly spaced. Their ranks are smooth.
-    values = depth.astype(np.intp)
-    present = np.zeros(65536, bool)
-    present[values] = True
-    levels = np.flatnonzero(present)
-    rank_of: Image = np.zeros(65536, np.uint8 if len(levels) <= 256 else np.uint16)
-    rank_of[levels] = np.arange(len(levels))
-    context = _context("ffv1", "w", depth.shape[1], depth.shape[0])
-    context.pix_fmt = pixel_format = "gray" if len(levels) <= 256 else "gray16le"
-    context.options = {"coder": "1", "level": "1"}
-    (packet,) = context.encode(
-        av.VideoFrame.from_ndarray(rank_of.take(values), format=pixel_format)
-    )
-    table = zstandard.compress(np.packbits(present).tobytes(), 1)
-    return Packet(Codec.RANKED_FFV1, True, _LENGTH.pack(len(table)) + table + bytes(packet))
+class DepthEncoder:
+    """Compresses uint16 frames of one size exactly, each by itself."""
+
+    def __init__(self, width: int, height: int) -> None:
+        # Kept between frames: FFmpeg 6 clears 150 bytes a pixel for each new one.
+        self._contexts = {
+            pixel_format: _context("ffv1", "w", width, height)
+            for pixel_format in ("gray", "gray16le")
+        }
+        for pixel_format, context in self._contexts.items():
+            context.pix_fmt, context.gop_size = pixel_format, 1
+            context.options = {"coder": "1", "level": "1"}
+
+    def encode(self, depth: Image, hurry: bool = False) -> Packet:
+        """`hurry` takes a third of the time and thrice the bytes."""
+        if hurry:
+            return Packet(Codec.ZSTD, True, zstandard.compress(depth.astype("<u2").tobytes(), 1))
+        # Depth sensors give few distinct values, unevenly spaced. Their ranks are smooth.
+        values = depth.astype(np.intp)
+        present = np.zeros(65536, bool)
+        present[values] = True
+        levels = np.flatnonzero(present)
+        pixel_format, rank_type = ("gray", "u1") if len(levels) <= 256 else ("gray16le", "<u2")
+        rank_of: Image = np.zeros(65536, rank_type)
+        rank_of[levels] = np.arange(len(levels))
+        ranks = av.VideoFrame.from_ndarray(rank_of.take(values), format=pixel_format)
+        (packet,) = self._contexts[pixel_format].encode(ranks)
+        table = zstandard.compress(np.packbits(present).tobytes(), 1)
+        return Packet(Codec.RANKED_FFV1, True, _LENGTH.pack(len(table)) + table + bytes(packet))
 
 
 def decode_depth(codec: int, data: bytes, width: int, height: int) -> Image:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mime_collect.dataset.codecs import ColorEncoder, Image, encode_depth
+from mime_collect.dataset.codecs import ColorEncoder, DepthEncoder, Image
 from mime_collect.dataset.records import Record
 from mime_collect.dataset.sample import Sample
 from mime_collect.errors import MimeError
@@ -13,7 +13,7 @@ class ImageStreamEncoder:
         self.description: Record | None = None
         self._stream = stream
         self._lossless = lossless_color
-        self._color: ColorEncoder | None = None
+        self._codec: ColorEncoder | DepthEncoder
         self._shape: tuple[int, ...] = ()
 
     def describe(self, first: Image, depth_scale: float | None, origin: Record) -> Record:
@@ -21,9 +21,10 @@ class ImageStreamEncoder:
         self._shape = first.shape
         height, width = first.shape[:2]
         if self._stream.endswith("/color"):
-            self._color = ColorEncoder(width, height, self._lossless)
+            self._codec = ColorEncoder(width, height, self._lossless)
             particular: Record = {"kind": "color", "lossless": self._lossless}
         else:
+            self._codec = DepthEncoder(width, height)
             particular = {"kind": "depth", "depth_scale": depth_scale}
         self.description = {**particular, "width": width, "height": height, **origin}
         return self.description
@@ -32,5 +33,8 @@ class ImageStreamEncoder:
         if image.shape != self._shape:
             sizes = [f"{shape[1]}x{shape[0]}" for shape in (self._shape, image.shape)]
             raise MimeError(f"{self._stream} changed from {sizes[0]} to {sizes[1]} in mid-take")
-        packet = self._color.encode(image) if self._color else encode_depth(image, hurry)
+        codec = self._codec
+        packet = (
+            codec.encode(image, hurry) if isinstance(codec, DepthEncoder) else codec.encode(image)
+        )
         return Sample(self._stream, stamp_ns, arrival_ns, 0, packet.data, packet.codec, packet.key)
