@@ -9,6 +9,8 @@ add_service_files(FILES PredictTrajectory.srv RecognizeTake.srv StartTake.srv St
 generate_messages(DEPENDENCIES std_msgs trajectory_msgs)
 catkin_package(CATKIN_DEPENDS message_runtime std_msgs trajectory_msgs)
 
+# scripts/demo and scripts/run work from a checkout only.
+#catkin_lint: ignore uninstalled_script
 catkin_install_python(
   PROGRAMS
     scripts/nodes/camera_drivers
