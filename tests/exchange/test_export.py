@@ -76,6 +76,13 @@ def test_lerobot(dataset, accepted, tmp_path):
         table["observation.state"], np.hstack([take.joints, take.grippers]), atol=1e-5
     )
     assert table["valid.head"] == [i != 9 for i in range(5, 17)]
+    stats, whole = json.loads((out / "meta/stats.json").read_text()), pq.read_table(out / "data")
+    for name in ("action", "stamp.tick"):
+        values = np.array(whole[name].to_pylist(), float)
+        for key, figure in zip(
+            ("min", "max", "mean", "std", "q50"), (np.min, np.max, np.mean, np.std, np.median)
+        ):
+            assert np.allclose(stats[name][key], figure(values, axis=0))
     depth = cv2.imdecode(
         np.frombuffer(table["observation.images.head_depth"][0]["bytes"], np.uint8), -1
     )

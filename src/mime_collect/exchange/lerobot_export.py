@@ -6,7 +6,7 @@ import io
 import json
 from functools import partial
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, NamedTuple, Sequence
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from mime_collect.dataset.codecs import Image
 from mime_collect.exchange.episodes import Episode, ImageSpec, Rows, Schema, column_name
+from mime_collect.exchange.lerobot_statistics import Statistics
 from mime_collect.exchange.mp4 import pixel_format, write_human_video, write_mp4
 from mime_collect.parallel import Workers
 
@@ -25,8 +26,14 @@ _DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 _ROW_GROUP = 64
 _SAMPLED_PIXELS = 200_000  # of each stream in the whole export, for its statistics
-_QUANTILES = (1, 10, 50, 90, 99)
+_SAMPLED_ROWS = 200_000  # for the quantiles of the other features
 _IMAGE_TYPE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+
+
+class _Job(NamedTuple):
+    episode: Episode
+    first_index: int
+    task_index: int
 
 
 def _key(stream: str) -> str:
@@ -53,16 +60,10 @@ def _count_rows(schema: Schema, episode: Episode) -> int:
     return len(Rows(episode, schema))
 
 
-def _write_episode(
-    root: Path, schema: Schema, pixels: int, job: tuple[Episode, int, int]
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the episode's row of metadata, and samples of its features for the statistics."""
+def _columns(rows: Rows, schema: Schema, job: _Job) -> dict[str, Any]:
     episode, first_index, task_index = job
-    rows = Rows(episode, schema)
-    place = dict(zip(("chunk_index", "file_index"), divmod(episode.number, _CHUNK)))
-    count, human_path = len(rows), f"human/episode-{episode.number:06}.mp4"
-    frame_index = np.arange(count)
-    columns = {
+    count, frame_index = len(rows), np.arange(len(rows))
+    return {
         "observation.state": rows.state.astype(np.float32),
         "action": rows.action.astype(np.float32),
         **rows.columns(),
@@ -72,6 +73,17 @@ def _write_episode(
         "index": first_index + frame_index,
         "task_index": np.full(count, task_index),
     }
+
+
+def _write_episode(
+    root: Path, schema: Schema, pixels: int, share: float, job: _Job
+) -> tuple[dict[str, Any], dict[str, Statistics]]:
+    """Returns the episode's row of metadata, and the statistics of each feature."""
+    episode, first_index, _ = job
+    rows = Rows(episode, schema)
+    place = dict(zip(("chunk_index", "file_index"), divmod(episode.number, _CHUNK)))
+    count, human_path = len(rows), f"human/episode-{episode.number:06}.mp4"
+    columns = _columns(rows, schema, job)
     meta = {
         "episode_index": episode.number,
         "tasks": [episode.instruction],
@@ -87,15 +99,15 @@ def _write_episode(
         if write_human_video(root / human_path, episode.human)
         else "",
     }
-    samples, rng = dict(columns), np.random.default_rng(episode.number)
+    rng = np.random.default_rng(episode.number)
+    statistics = {name: Statistics(values, share, rng) for name, values in columns.items()}
     for name, spec in schema.images.items():
         frames = rows.frames[name]
         some = frames[int(rng.choice(rows.ticks))].reshape(spec.width * spec.height, -1)[
             rng.integers(spec.width * spec.height, size=pixels)
         ]
-        samples[_key(name)] = (
-            _stored_depth(some, spec) if spec.depth_scale else some / np.float32(255)
-        )
+        some = _stored_depth(some, spec) if spec.depth_scale else some / np.float32(255)
+        statistics[_key(name)] = Statistics(some, 1, rng)
         if not spec.depth_scale:
             write_mp4(
                 root / _VIDEO_PATH.format(video_key=_key(name), **place),
@@ -105,7 +117,7 @@ def _write_episode(
             span = {**place, "from_timestamp": 0.0, "to_timestamp": count / schema.rate_hz}
             meta.update({f"videos/{_key(name)}/{field}": value for field, value in span.items()})
     _write_table(root / _DATA_PATH.format(**place), columns, rows, schema)
-    return meta, samples
+    return meta, statistics
 
 
 def _write_table(path: Path, columns: dict[str, Any], rows: Rows, schema: Schema) -> None:
@@ -162,21 +174,6 @@ def _image_feature(spec: ImageSpec, rate_hz: int) -> dict[str, Any]:
     }
 
 
-def _statistics(values: Any, is_image: bool) -> dict[str, Any]:
-    table = values.reshape(len(values), -1).astype(np.float64)
-    figures = {
-        "min": table.min(axis=0),
-        "max": table.max(axis=0),
-        "mean": table.mean(axis=0),
-        "std": table.std(axis=0),
-    }
-    figures.update(zip((f"q{q:02}" for q in _QUANTILES), np.percentile(table, _QUANTILES, axis=0)))
-    return {
-        **{name: (v[:, None, None] if is_image else v).tolist() for name, v in figures.items()},
-        "count": [len(table)],
-    }
-
-
 def write_lerobot(
     root: Path, episodes: Sequence[Episode], schema: Schema, workers: Workers
 ) -> None:
@@ -185,11 +182,19 @@ def write_lerobot(
         [0, *workers.map(partial(_count_rows, schema), episodes, "Counting", "take")]
     ).tolist()
     jobs = [
-        (episode, start, tasks.index(episode.instruction))
+        _Job(episode, start, tasks.index(episode.instruction))
         for episode, start in zip(episodes, starts)
     ]
-    work = partial(_write_episode, root, schema, max(_SAMPLED_PIXELS // len(episodes), 64))
-    metas, samples = zip(*workers.map(work, jobs, "Exporting", "take"))
+    pixels, share = max(_SAMPLED_PIXELS // len(episodes), 64), _SAMPLED_ROWS / starts[-1]
+    results = workers.map(
+        partial(_write_episode, root, schema, pixels, share), jobs, "Exporting", "take"
+    )
+    first_meta, totals = next(results)
+    metas = [first_meta]
+    for meta, statistics in results:
+        metas.append(meta)
+        for name, total in totals.items():
+            total.add(statistics[name])
     images = {
         _key(name): _image_feature(spec, schema.rate_hz) for name, spec in schema.images.items()
     }
@@ -199,7 +204,7 @@ def write_lerobot(
             "shape": list(v.shape[1:]) or [1],
             "names": schema.state_names if v.ndim == 2 else None,
         }
-        for name, v in samples[0].items()
+        for name, v in _columns(Rows(episodes[0], schema), schema, jobs[0]).items()
     }
     splits = [episode.split for episode in episodes]
     info = {
@@ -220,14 +225,9 @@ def write_lerobot(
         else None,
         "features": {**features, **images},
     }
-    stats = {
-        name: _statistics(np.concatenate([one[name] for one in samples]), name in images)
-        for name in features
-    }
+    stats = {name: total.entry(name in images) for name, total in totals.items()}
     (root / "meta/episodes/chunk-000").mkdir(parents=True)
-    pq.write_table(
-        pa.Table.from_pylist(list(metas)), root / "meta/episodes/chunk-000/file-000.parquet"
-    )
+    pq.write_table(pa.Table.from_pylist(metas), root / "meta/episodes/chunk-000/file-000.parquet")
     # The loader takes a task's text from the pandas index.
     pd.DataFrame({"task_index": range(len(tasks))}, index=pd.Index(tasks, name="task")).to_parquet(
         root / "meta/tasks.parquet"
