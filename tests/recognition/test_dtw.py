@@ -39,9 +39,9 @@ def test_neighbours_are_those_of_brute_force(seed, count, dimensions, lengths, w
         "far query": [*series[:-2], series[-2] * 1e5, series[-1] * 1e11],
     }.get(kind) or [one.cumsum(axis=0) for one in series]
     references, queries, wanted = series[:count], series[count:], min(1 + 2 * (seed % 2), count)
-    distances, indices = (
-        DtwClassifier(window).fit(references, np.arange(count)).kneighbors(queries, wanted)
-    )
+    classifier = DtwClassifier(window).fit(references, np.arange(count))
+    distances, indices = classifier.kneighbors(queries, wanted)
+    assert np.array_equal(classifier.predict(queries), indices[:, 0])
     expected = brute_force(queries, references, window)
     assert np.allclose(distances, np.sort(expected)[:, :wanted], rtol=1e-13, atol=0)
     assert np.allclose(np.take_along_axis(expected, indices, 1), distances, rtol=1e-13, atol=0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Iterable
+from typing import Callable, Iterable, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -16,6 +16,8 @@ from mime_collect.model_files import Arrays
 from mime_collect.progress import progress
 from mime_collect.recognition.classifier import SeriesClassifier
 from mime_collect.recognition.dtw_index import DtwIndex
+
+T = TypeVar("T")
 
 
 class DtwClassifier(SeriesClassifier):
@@ -45,18 +47,18 @@ class DtwClassifier(SeriesClassifier):
         queries = self._queries(series)
         if not 1 <= n_neighbors <= len(self.codes_):
             raise ValueError(f"n_neighbors must be from 1 to {len(self.codes_)}, not {n_neighbors}")
-        distances = np.empty((len(queries), n_neighbors))
-        indices = np.empty((len(queries), n_neighbors), np.intp)
-        search = partial(self.index_.nearest, count=n_neighbors)
+        found = self._search(partial(self.index_.nearest, count=n_neighbors), queries)
+        distances = np.array([distances for distances, _ in found]).reshape(-1, n_neighbors)
+        return distances, np.array([rows for _, rows in found], np.intp).reshape(-1, n_neighbors)
+
+    def _predict(self, series: list[Floats]) -> Indices:
+        return np.asarray(self.codes_[self._search(self.index_.winner, series)])
+
+    def _search(self, search: Callable[[Floats], T], queries: list[Floats]) -> list[T]:
         threads = effective_n_jobs(self.n_jobs)
         with ThreadPoolExecutor(threads) as pool:
             found = (pool.map if threads > 1 else map)(search, queries)
-            for row, nearest in enumerate(progress(found, "DTW", len(queries), "series")):
-                distances[row], indices[row] = nearest
-        return distances, indices
-
-    def _predict(self, series: list[Floats]) -> Indices:
-        return np.asarray(self.codes_[self.kneighbors(series)[1][:, 0]])
+            return list(progress(found, "DTW", len(queries), "series"))
 
     def _arrays(self) -> Arrays:
         references = self.index_.references

@@ -38,24 +38,32 @@ class DtwIndex:
             (rows, -(-len(self._centre) // DIMENSION_GROUP) * DIMENSION_GROUP), np.float32
         )
 
-    def nearest(self, query: Floats, count: int = 1) -> tuple[Floats, Indices]:
+    def nearest(self, query: Floats, count: int) -> tuple[Floats, Indices]:
         """Distances and indices of the nearest references. Of equal ones, the first wins."""
+        return self._settle(query, self._shortlist(query, count), count)
+
+    def winner(self, query: Floats) -> int:
+        """The nearest reference's index, which seldom needs its exact distance."""
+        close = self._shortlist(query, 1)
+        return int(close[0] if len(close) == 1 else self._settle(query, close, 1)[1][0])
+
+    def _shortlist(self, query: Floats, count: int) -> Indices:
         narrow = self._room(len(query))
         spread = max(kernels.spread(query, self._centre) / self._scale, 1.0)
-        if spread < _MAX_SPREAD:
-            kernels.narrow(query, self._centre, self._scale, narrow)
+        if spread >= _MAX_SPREAD:
+            return np.arange(len(self.references))
+        kernels.narrow(query, self._centre, self._scale, narrow)
         bounds, least = kernels.lower_bounds(narrow, *self._boxes)
         bounds = bounds[: len(self.references)]
         steps, dimensions = len(query) + self._longest, query.shape[1]
         slack = _ROUNDING * np.array(
             [2 * (steps + dimensions), 4 * spread * np.sqrt(steps * dimensions)]
         )
-        if spread < _MAX_SPREAD:
-            close = kernels.shortlist(
-                narrow, self._points, self._offsets, bounds, least, count, self._window, slack
-            )
-        else:
-            close = np.arange(len(bounds))
+        return kernels.shortlist(
+            narrow, self._points, self._offsets, bounds, least, count, self._window, slack
+        )
+
+    def _settle(self, query: Floats, close: Indices, count: int) -> tuple[Floats, Indices]:
         distances = np.array(
             [kernels.exact_distance(query, self.references[i], self._window) for i in close]
         )
