@@ -1,5 +1,6 @@
 """Runs in LeRobot's own environment: writes 10 s of one real RGBD camera, and reads it at random."""
 
+import json
 import sys
 import time
 from pathlib import Path
@@ -46,10 +47,7 @@ def main():
         began = time.process_time()
         for index in np.random.default_rng(0).permutation(300)[:100].tolist():
             dataset[index]
-        print(
-            f"LeRobot, {label}: {(time.process_time() - began) * 10:.1f} CPU ms a sample; "
-            f"{size / 300e3:.0f} kB a pair; stop {stop_s:.1f} s"
-        )
+        print(json.dumps([label, (time.process_time() - began) * 10, size / 300e3, stop_s]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The CPU cost of a random 640x480 RGBD sample, beside LeRobot's on the same real frames."""
 
 import argparse
+import json
 import subprocess
 import tempfile
 import time
@@ -21,7 +22,13 @@ from mime_collect.frame_dataset import FrameDataset
 def cpu_ms(items, count):
     began = time.process_time()
     done = sum(1 for _ in islice(items, count))
-    return f"{(time.process_time() - began) / done * 1000:.1f}"
+    return (time.process_time() - began) / done * 1000
+
+
+def lerobot(python, folder):
+    script = Path(__file__).with_name("lerobot_peer.py")
+    command = ["env", "HF_HUB_OFFLINE=1", python, "-I", script, real_data(), folder]
+    return map(json.loads, subprocess.check_output(command, stderr=subprocess.DEVNULL).splitlines())
 
 
 def main():
@@ -49,14 +56,13 @@ def main():
                 cpu_ms(((c.color[i], c.depth[i]) for c, i in zip(cold, ticks)), 200),
             ),
         ]
-        print_table(("mime_collect", "CPU ms a sample"), rows)
-        if peer:
-            script = Path(__file__).with_name("lerobot_peer.py")
-            subprocess.run(
-                ["env", "HF_HUB_OFFLINE=1", peer, "-I", script, real_data(), folder],
-                check=True,
-                stderr=subprocess.DEVNULL,
-            )
+        for label, sample_ms, pair_kb, stop_s in lerobot(peer, folder) if peer else ():
+            rows.append((f"LeRobot, {label}", sample_ms))
+            print(f"LeRobot, {label}: {pair_kb:.0f} kB a pair; stop {stop_s:.1f} s")
+    print_table(
+        ("", "CPU ms a sample", "vs shuffled()"),
+        [(name, f"{ms:.1f}", f"{ms / rows[0][1]:.1f}x") for name, ms in rows],
+    )
 
 
 if __name__ == "__main__":
