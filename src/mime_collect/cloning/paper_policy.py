@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threadpoolctl import threadpool_limits
 import logging
 from typing import Sequence
 
@@ -50,10 +51,11 @@ class PaperPolicy(Policy):
                 *clusters,
             )
         policy = cls(train[0].features["clips"].shape[1], len(train[0].features["scene"]), clusters)
-        fits = [
-            KMeans(k, n_init=1, max_iter=50, random_state=seed).fit(half.astype(np.float32))
-            for k, half in zip(clusters, halves)
-        ]
+        with threadpool_limits(1):  # threads add up in any order, so a seed would not repeat
+            fits = [
+                KMeans(k, n_init=1, max_iter=50, random_state=seed).fit(half.astype(np.float32))
+                for k, half in zip(clusters, halves)
+            ]
         policy.centres.copy_(
             torch.as_tensor(np.concatenate([fit.cluster_centers_ for fit in fits]))
         )

@@ -22,7 +22,7 @@ def _video(path: Path) -> Iterator[Any]:
             file, "r", options={"protocol_whitelist": "none"}
         ) as container:
             stream = container.streams.video[0]
-            if problem := size_problem(stream.width, stream.height):
+            if problem := size_problem(stream.codec_context.width, stream.codec_context.height):
                 raise ValueError(problem)
             yield stream
     except (av.FFmpegError, OSError, IndexError, ValueError) as error:

@@ -24,8 +24,9 @@ def write_mp4(path: Path, frames: Iterable[Image], rate_hz: int) -> None:
         )
         for index, rgb in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = rgb.shape[:2]
-                stream.pix_fmt = pixel_format(stream.width, stream.height)
+                codec = stream.codec_context
+                codec.height, codec.width = rgb.shape[:2]
+                codec.pix_fmt = pixel_format(codec.width, codec.height)
             frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
             frame.pts, frame.time_base = index, Fraction(1, rate_hz)
             container.mux(stream.encode(frame))
