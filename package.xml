@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>mime_collect</name>
-  <version>0.1.0</version>
+  <version>0.1.1</version>
   <description>Collects, reviews and learns from kinesthetic demonstrations on Baxter.</description>
   <maintainer email="maintainers@example.org">The mime_collect contributors</maintainer>
   <license>MIT</license>

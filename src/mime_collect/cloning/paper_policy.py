@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from threadpoolctl import threadpool_limits
 import logging
 from typing import Sequence
 
 import numpy as np
 import torch
 from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from mime_collect.cloning.examples import Example
