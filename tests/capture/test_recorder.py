@@ -16,7 +16,7 @@ from mime_collect.capture.rig import Rig
 from mime_collect.dataset import codecs
 from mime_collect.quality.checking import check_take
 from mime_collect.ros.messages import baxter_type
-from tests.support.messages import RIG, at, deliver, image, joint_state, session
+from tests.support.messages import RIG, at, deliver, image, joint_state, serialized, session
 from tests.support.ros import eventually
 from tests.support.takes import depth_map, picture, psnr, swing
 
@@ -227,3 +227,15 @@ def test_a_message_with_a_standard_name_and_other_fields_is_refused_by_name(data
     recorder.receive("/robot/joint_states", "sensor_msgs/JointState", "uint8 angle", b"1", 0)
     with pytest.raises(MimeError, match="JointState has other fields"):
         recorder.check_ready(dataset.path)
+
+
+def test_a_row_that_cannot_be_written_at_the_stop_interrupts_the_take(dataset):
+    recorder = Recorder(RIG)
+    recorder.start(dataset.layout, dataset.begin_demo("pour", "ana").id)
+    deliver(recorder, session(0.1))
+    kind, definition, raw = serialized(CameraInfo())
+    recorder.receive(
+        "/head/camera_info", kind, definition.replace("distortion_model", "lens"), raw, 0
+    )
+    recorder.stop().stored.result()
+    assert "distortion_model" in dataset[0].robot[0].interruption

@@ -107,7 +107,7 @@ class Recording:
             ending = {"interruption": self.failure or interruption, "discarded": +self._unreadable}
             self.journal.note({**({} if self.failure else notes), **ending})
             self.journal.sync()
-        except OSError as error:
+        except Exception as error:  # the take must end with its cause, whatever that is
             self.fail(error)
             with suppress(OSError):
                 self.journal.note({"interruption": self.failure})
