@@ -125,6 +125,12 @@ def film_waving(path, rig, seed, seconds=60, scale=1.0, **options):
     )
 
 
+def small_board_recording(path):
+    """About the least that calibrates: one wrist camera with no depth, at 3 Hz."""
+    rig = hidden_rig(2, ["left_wrist"], width=320, depth="none")
+    return film_waving(path, rig, 2, seconds=14, rate_hz=3)
+
+
 def film_task(dataset, rig, task, seed, rate_hz, **notes):
     """A demo whose robot take is seen through these cameras, after the board's recording."""
     played = ScriptedTake(Recipe(task, seed, take=1), f"person {seed}")

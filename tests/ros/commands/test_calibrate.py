@@ -1,17 +1,15 @@
 import json
-import time
 
 import pytest
 
 from mime_collect import Dataset
-from mime_collect.baxter import topics
 from mime_collect.capture.rig import load_rig
 from mime_collect.dataset.calibration import current_calibration
 from mime_collect.sim.board import hidden
 from mime_collect.sim.cameras import usual_mount
 from mime_collect.sim.scene import TABLE
 from tests.support.board_takes import mount_error
-from tests.support.ros import eventually
+from tests.support.live_calibration import calibrate_by_buttons
 
 
 def test_the_simulated_rig_is_calibrated_by_its_buttons(ros):
@@ -20,23 +18,7 @@ def test_the_simulated_rig_is_calibrated_by_its_buttons(ros):
     for name, mount in truth.items():
         cameras[name]["mount"] = mount._asdict()
     (ros.folder / "true.yaml").write_text(json.dumps({"cameras": cameras}))
-    ros.launch(
-        "sim.launch", dataset="data", rig=ros.folder / "true.yaml", station=False, window=False
-    )
-    eventually(lambda: topics.STATE in ros.published())
-    ros.python("tests.support.hand")
-    command = ros.python("mime_collect.cli", "calibrate", "--dataset", "data", "--rig", "paper")
-
-    def press_until(words):
-        while words not in ros.output(command):
-            assert command.poll() is None, ros.output(command)
-            time.sleep(0.6)
-            (ros.folder / "next").write_text("press torso_left ok")
-            (ros.folder / "next").rename(ros.folder / "do")
-
-    press_until("Guide the arms")  # enables the robot and its grippers on the way
-    press_until("One moment. Working")  # OK does nothing until enough has been seen
-    said = ros.finish(command)
+    said = calibrate_by_buttons(ros, ros.folder / "true.yaml", "paper")
     assert "right wrist 0%" in said
     assert "Stand clear." not in said
     layout = Dataset(ros.folder / "data").layout
