@@ -1,19 +1,27 @@
-"""Simulated demos with video of 160x120."""
+"""Simulated demos with video of 160x120, ten of each of a few tasks."""
 
-from benchmarks.interfaces.timing import mime
+from benchmarks.interfaces.timing import call, mime
+from mime_collect import Dataset
+from mime_collect.sim.tasks import TASKS
+from mime_collect.sim.trial import Trial
 
-CASES = {f"{count:,}": (count,) for count in (200, 1000)}
+CASES = {str(10 * tasks): (tasks,) for tasks in (2, 10)}
 
 
-def measure(folder, count):
+def measure(folder, tasks):
     data, model = folder / "data", folder / "model"
-    yield "simulate", mime("simulate", data, "--per-task", count // 20, "--width", 160)
+    chosen = [f"--task={task}" for task in list(TASKS)[:tasks]]
+    yield "simulate", mime("simulate", data, "--per-task", 10, "--width", 160, *chosen)
     yield "train, features included", mime("clone", "train", data, "-o", model)
-    yield (
-        "evaluate --model",
-        mime("clone", "evaluate", data, "-o", folder / "test", "--model", model),
-    )
-    demo = ("--dataset", data, "--demo", "sim-0-00000-pour")
-    yield "predict", mime("clone", "predict", model, "-o", folder / "path", *demo)
-    if count == 200:
+    testing = ("-o", folder / "test", "--model", model)
+    yield "evaluate --model, in physics", mime("clone", "evaluate", data, *testing)
+    demo = Dataset(data)[0]
+    stored = ("--dataset", data, "--demo", demo.id)
+    yield "predict", mime("clone", "predict", model, "-o", folder / "path", *stored)
+    take = demo.robot[0]
+    yield "Trial()", call(lambda: Trial(take))
+    trial = Trial(take)
+    yield "its images()", call(trial.images)
+    yield "its step() of 0.1 s", call(lambda: trial.step(take.joints[0], take.grippers[0], 0.1))
+    if tasks == 2:
         yield "reproduce --repeats 0", mime("reproduce", data, "-o", folder / "all", "--repeats", 0)

@@ -2,7 +2,7 @@
 
 from benchmarks.interfaces.timing import mime
 
-CASES = {f"{count:,}": (count,) for count in (200, 1000, 20000)}
+CASES = {f"{count:,}": (count,) for count in (200, 1000)}
 
 
 def measure(folder, count):
@@ -19,4 +19,4 @@ def measure(folder, count):
         "predict, one demo",
         mime("recognize", "predict", folder / "rocket", data, "sim-0-00000-pour"),
     )
-    yield "export lerobot", mime("export", data, folder / "out", "--format", "lerobot")
+    yield "check --rank", mime("check", data, "--rank")

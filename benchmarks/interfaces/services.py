@@ -1,4 +1,4 @@
-"""The nodes and the live commands, over real ROS on the simulated rig."""
+"""The nodes and the live commands, over real ROS on the simulated rig, in elapsed time."""
 
 import os
 import statistics
@@ -12,13 +12,13 @@ from mime_collect.srv import PredictTrajectory, RecognizeTake, StartTake, StopTa
 
 from benchmarks.common import median_ms
 from benchmarks.datasets import add_kinect_demo, tiny_demos
-from benchmarks.interfaces.timing import call, mime
+from benchmarks.interfaces.timing import milliseconds, mime
 from mime_collect import Dataset
 from mime_collect.baxter import topics
 from mime_collect.ros import names
 from tests.support.ros import ROOT, RosSandbox, eventually
 
-CASES = {"10 demos, a 2 s take": (10, 2), "20,000 demos, a 10 min take": (20000, 600)}
+CASES = {"10 demos, a 2 s take": (10, 2), "20,000 demos, a 200 s take": (20000, 200)}
 
 
 def measure(folder, count, seconds):
@@ -27,6 +27,7 @@ def measure(folder, count, seconds):
     mime("recognize", "train", corpus, "-o", folder / "recognition")
     mime("clone", "train", corpus, "-o", folder / "cloning", "--epochs", 1)
     tiny_demos(data, count)
+    (data / "settings.yaml").write_text("mix_simulated: true\n")
     demo = add_kinect_demo(Dataset(data), seconds, ["head"], size=(320, 240))
     with RosSandbox(folder, quiet=True) as ros, patch.dict(os.environ, ros.env):
         ros.start_master()
@@ -35,13 +36,15 @@ def measure(folder, count, seconds):
             ("cloning", names.CLONE, PredictTrajectory),
         ):
             node = start(ros, name, service, f"_dataset:={data}", f"_model:={folder / name}")
-            yield service, call(partial(ask, service, kind, demo=demo.id))
+            yield service, milliseconds(median_ms(partial(ask, service, kind, demo=demo.id)))
             ros.stop(node)
         ros.start(sys.executable, ROOT / "scripts/nodes/sim", f"_dataset:={data}")
         eventually(lambda: topics.STATE in ros.published(), 120)
-        yield "doctor, which listens for 3 s", mime("doctor", "--dataset", data)
-        labels = ("--task", "pour", "--participant", "benchmark")
-        yield "record --seconds 2", mime("record", "--dataset", data, *labels, "--seconds", 2)
+        yield "doctor, which listens for 3 s", mime("doctor", "--dataset", data, elapsed=True)
+        bundle = ("--bundle", folder / "bundle.txt")
+        yield "doctor --bundle", mime("doctor", "--dataset", data, *bundle, elapsed=True)
+        labels = ("--task", "pour", "--participant", "benchmark", "--seconds", 2)
+        yield "record --seconds 2", mime("record", "--dataset", data, *labels, elapsed=True)
         start(ros, "recorder", names.START_TAKE, f"_dataset:={data}")
         time.sleep(2)
         yield from start_and_stop()
@@ -68,4 +71,4 @@ def start_and_stop():
             waits_ms[service].append(median_ms(partial(ask, service, kind, **request), 1))
             time.sleep(1)
     for service, waits in waits_ms.items():
-        yield service, f"{statistics.median(waits):.1f} ms"
+        yield service, milliseconds(statistics.median(waits))

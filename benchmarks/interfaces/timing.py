@@ -1,28 +1,53 @@
 """Figures for a whole command, and for a call in this process."""
 
+import statistics
 import subprocess
 import sys
 import time
-
-from benchmarks.common import median_ms
+from typing import NamedTuple
 
 # Through a small parent, since a child's peak starts from its parent's size.
-_PEAK_MEMORY = """
+_MEASURED = """
 import resource, subprocess, sys
 command = [sys.executable, "-m", "mime_collect.cli", *sys.argv[1:]]
 subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
-def mime(*arguments):
-    """Seconds, and the peak megabytes of its largest process."""
-    command = [sys.executable, "-c", _PEAK_MEMORY, *map(str, arguments)]
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # at the peak of its largest process
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s"
+
+
+def mime(*arguments, elapsed=False):
+    """In CPU seconds of all its processes, or `elapsed` ones for a command that waits."""
+    command = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
     began = time.perf_counter()
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    return f"{time.perf_counter() - began:.2f} s, {int(result.stdout) / 1000:.0f} MB"
+    cpu_s, kilobytes = map(float, result.stdout.split())
+    return Cost(time.perf_counter() - began if elapsed else cpu_s, kilobytes / 1000)
 
 
 def call(work, repeats=5):
-    return f"{median_ms(work, repeats):,.1f} ms"
+    """The median CPU time."""
+    used_s = []
+    for _ in range(repeats):
+        began = time.process_time()
+        work()
+        used_s.append(time.process_time() - began)
+    return milliseconds(statistics.median(used_s) * 1000)
+
+
+def call_each(work, items):
+    waiting = iter(items)
+    return call(lambda: work(next(waiting)), len(items))
+
+
+def milliseconds(count):
+    return f"{count:.1f} ms" if count < 10 else f"{count:,.0f} ms"
