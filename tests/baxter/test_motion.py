@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mime_collect.baxter.joints import HOME_RAD, UPPER_RAD
-from mime_collect.baxter.motion import SPEED_RAD_S, Motion, MotionError, is_at
+from mime_collect.baxter.joints import HOME_RAD, SPEED_RAD_S, UPPER_RAD
+from mime_collect.baxter.motion import Motion, MotionError, is_at
 from tests.support.station import SimDriver, ready_robot
 
 
@@ -82,14 +82,17 @@ def test_a_tucked_robot_is_refused():
 
 
 @pytest.mark.parametrize("joint", [0, 3, 6, 11])
-@pytest.mark.parametrize("held_s", [0.2, 2.0])
-def test_the_path_waits_for_a_held_arm_which_does_not_snap_when_let_go(joint, held_s):
+@pytest.mark.parametrize("held_s", [0.03, 0.2, 2.0])
+@pytest.mark.parametrize(("way_rad", "from_s"), [(0.6, 0.5), (0.03, 0.1), (0.12, 0.03)])
+def test_the_path_waits_for_a_held_arm_which_does_not_snap_when_let_go(
+    joint, held_s, way_rad, from_s
+):
     robot = ready_robot()
-    robot.joints[:] = HOME_RAD + 0.6 * np.eye(14)[joint] + 0.3 * np.eye(14)[1]
+    robot.joints[:] = HOME_RAD + way_rad * np.eye(14)[joint] + 0.8 * np.eye(14)[1]
     driver, angles = SimDriver(robot), []
 
     def hold(status):
-        if 0.5 < robot.now < 0.5 + held_s:
+        if from_s < robot.now < from_s + held_s:
             robot.joints[joint] = status.joints[joint] = angles[-1][joint]
         angles.append(status.joints)
 
@@ -107,3 +110,15 @@ def test_an_arm_that_sags_arrives():
 
     run(robot, Motion(SimDriver(robot), robot.status(), HOME_RAD[None]), tamper=sag)
     assert np.allclose(robot.joints, HOME_RAD)
+
+
+def test_wrists_that_merely_trail_their_commands_hardly_slow_the_arms():
+    robot, seen = ready_robot(), []
+    robot.joints[:] = HOME_RAD + 0.7 * np.eye(14)[0] + 0.6 * np.eye(14)[6]
+
+    def trail(status):
+        seen.append(status.joints)
+        status.joints = seen[max(len(seen) - 4, 0)]
+
+    run(robot, Motion(SimDriver(robot), robot.status(), HOME_RAD[None]), tamper=trail)
+    assert robot.now < 0.7 / SPEED_RAD_S + 0.8

@@ -13,6 +13,7 @@ ARM = {"left": slice(0, 7), "right": slice(7, 14)}
 LOWER_RAD = np.tile([-1.7017, -2.147, -3.0542, -0.05, -3.059, -1.5708, -3.059], 2)
 UPPER_RAD = np.tile([1.7017, 1.047, 3.0542, 2.618, 3.059, 2.094, 3.059], 2)
 MAX_SPEED_RAD_S = np.tile([1.5, 1.5, 1.5, 1.5, 4.0, 4.0, 4.0], 2)
+SPEED_RAD_S = 0.35  # the most at which a joint moves by itself
 
 # Rethink's "untucked" pose with the shoulders turned out, so that the head camera sees the table.
 HOME_RAD = np.array(

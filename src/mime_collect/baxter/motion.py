@@ -10,12 +10,12 @@ from mime_collect.arrays import Floats, between_rows
 from mime_collect.baxter.driver import Driver
 from mime_collect.baxter.faults import STALE_JOINTS, TUCKED, robot_faults
 from mime_collect.baxter.freshness import STALL_S
-from mime_collect.baxter.joints import LOWER_RAD, MAX_SPEED_RAD_S, UPPER_RAD, is_tucked
+from mime_collect.baxter.gears import HIGH_GEAR, Gears
+from mime_collect.baxter.joints import LOWER_RAD, SPEED_RAD_S, UPPER_RAD, is_tucked
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.errors import MimeError
 
 STALLED = "This computer stalled for a moment."
-SPEED_RAD_S = 0.35
 AT_POSE_RAD = 0.08  # a real arm sags and settles by a few hundredths
 HEAD_TOLERANCE_RAD = 0.14  # the SDK's
 _ARRIVED_RAD = 0.04
@@ -23,11 +23,6 @@ _SETTLING_S = 0.5  # after which an arm that is at its pose will come no nearer
 _LEAD_RAD = 0.12  # the path waits for an arm that is further behind
 _PUSHED_RAD = 0.3
 _PATIENCE_S = 4.0
-_WRISTS = MAX_SPEED_RAD_S.min() < MAX_SPEED_RAD_S
-_WRIST_LAG_RAD = 0.04
-_HIGH_GEAR = SPEED_RAD_S / float(MAX_SPEED_RAD_S.min())
-_LOW_GEAR = SPEED_RAD_S / float(MAX_SPEED_RAD_S.max())
-_LOW_GEAR_S = 0.3
 _MAX_STEP_S = 0.1
 _HEAD_SPEED_RATIO = 0.3
 _COMMAND_TIMEOUT_S = 0.2
@@ -84,9 +79,9 @@ class Motion:
         self._times = np.concatenate([[0.0], np.cumsum(np.maximum(durations, 1e-3))])
         self._head_pan = robot.head_pan if _head_is_turned(robot) else None
         self._progress_s = 0.0  # along `_times`
-        self._speed_ratio = 0.0
+        self._gears, self._speed_ratio = Gears(), 0.0
         self._last_now: float | None = None
-        self._advanced_at = self._low_gear_until = -inf
+        self._advanced_at = -inf
 
     @property
     def fraction(self) -> float:
@@ -105,8 +100,8 @@ class Motion:
             raise MotionError(STALLED)
         check_safe(robot)
         step_s, self._last_now = min(now - self._last_now, _MAX_STEP_S), now
-        errors = np.abs(robot.joints - self._target(self._progress_s))
-        error, waited_s = errors.max(), now - self._advanced_at
+        error = np.abs(robot.joints - self._target(self._progress_s)).max()
+        waited_s = now - self._advanced_at
         near_enough = AT_POSE_RAD if waited_s > _SETTLING_S else _ARRIVED_RAD
         if self.fraction == 1 and error < near_enough and not _head_is_turned(robot):
             return True
@@ -114,9 +109,9 @@ class Motion:
             raise MotionError("An arm is not following. Something may be in its way.")
         if waited_s > _PATIENCE_S:
             raise MotionError("The arms or the head did not arrive in time.")
-        self._choose_gear(now, errors)
+        self._change_gear(now, robot.joints, step_s)
         if error <= _LEAD_RAD and self.fraction < 1:
-            pace = self._speed_ratio / _HIGH_GEAR
+            pace = self._speed_ratio / HIGH_GEAR
             self._progress_s = min(self._progress_s + pace * step_s, float(self._times[-1]))
             self._advanced_at = now
         self._driver.command_joints(self._target(self._progress_s))
@@ -126,15 +121,9 @@ class Motion:
     def _target(self, progress_s: float) -> Floats:
         return between_rows(self._times, self._poses, progress_s)
 
-    def _choose_gear(self, now: float, errors: Floats) -> None:
-        """Keep a joint that was held back from catching up faster than the speed limit.
-
-        The robot's one speed ratio scales each joint's top speed. At the ratio which lets the
-        shoulders reach the limit, the wrists could pass it. So while one lags, all goes slower.
-        """
-        if errors[_WRISTS].max() > _WRIST_LAG_RAD:
-            self._low_gear_until = now + _LOW_GEAR_S
-        ratio = _LOW_GEAR if now < self._low_gear_until else _HIGH_GEAR
+    def _change_gear(self, now: float, joints: Floats, step_s: float) -> None:
+        self._gears.watch(now, joints, self._target(self._progress_s))
+        ratio = self._gears.choose(now, self._target(self._progress_s + step_s) - joints, step_s)
         if ratio != self._speed_ratio:
             self._speed_ratio = ratio
             self._driver.limit_arms(ratio, _COMMAND_TIMEOUT_S)

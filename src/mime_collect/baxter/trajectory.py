@@ -8,8 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from mime_collect.arrays import Floats, between_rows
-from mime_collect.baxter.joints import LOWER_RAD, UPPER_RAD
-from mime_collect.baxter.motion import SPEED_RAD_S
+from mime_collect.baxter.joints import LOWER_RAD, SPEED_RAD_S, UPPER_RAD
 from mime_collect.errors import MimeError
 
 STEP_S = 0.05  # of the given time, from one playable row to the next

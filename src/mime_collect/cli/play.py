@@ -56,7 +56,7 @@ def play(
     driver: DriverKind = DriverKind.auto,
 ) -> None:
     """Check a predicted or recorded trajectory for collisions, or run it slowly on the robot."""
-    from mime_collect.baxter.motion import SPEED_RAD_S
+    from mime_collect.baxter.joints import SPEED_RAD_S
     from mime_collect.baxter.rehearsal import rehearse
     from mime_collect.capture.rig import DEFAULT_RIG, load_rig
     from mime_collect.exchange.importers.joint_csv import read_joint_csv

@@ -5,8 +5,7 @@ import pytest
 
 from mime_collect import MimeError
 from mime_collect.baxter import topics
-from mime_collect.baxter.joints import HOME_RAD, UPPER_RAD
-from mime_collect.baxter.motion import SPEED_RAD_S
+from mime_collect.baxter.joints import HOME_RAD, SPEED_RAD_S, UPPER_RAD
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.exchange.importers.joint_csv import write_joint_csv
 from mime_collect.ros import names
