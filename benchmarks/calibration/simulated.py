@@ -12,7 +12,8 @@ from mime_collect import Dataset
 from mime_collect.calibration.keeping import Span, kept_here, solve_and_keep
 from mime_collect.calibration.solving import solve
 from mime_collect.dataset.take import Take
-from mime_collect.quality.calibration import pictures_against_joints, stale_calibration
+from mime_collect.quality.calibration import stale_calibration
+from mime_collect.quality.picture_motion import pictures_against_joints
 from mime_collect.sim.cameras import SimCamera, usual_mount
 from mime_collect.sim.scene import TABLE
 from mime_collect.sim.tasks import TASKS

@@ -9,7 +9,8 @@ from mime_collect.baxter.mount import Mount
 from mime_collect.calibration.keeping import Span, kept_here, solve_and_keep
 from mime_collect.dataset.calibration import Calibration, CameraCalibration
 from mime_collect.dataset.storage.records import new_id
-from mime_collect.quality.calibration import pictures_against_joints, stale_calibration
+from mime_collect.quality.calibration import stale_calibration
+from mime_collect.quality.picture_motion import pictures_against_joints
 from mime_collect.sim.cameras import SimCamera, usual_mount
 from mime_collect.sim.scene import TABLE
 from tests.support.board_takes import NAMES, Unit, film_task, film_waving, hidden_rig, knocked
@@ -96,6 +97,13 @@ def test_cameras_that_are_all_equally_late_are_found(dataset):
 
 def test_swapped_wrist_cameras_are_found(dataset):
     take = both_arms_work(dataset, small_rig(0.0, ("head", "right_wrist", "left_wrist")))
+    assert set(found(pictures_against_joints, take)) == {
+        ("swapped-cameras", name, True) for name in NAMES[1:]
+    }
+
+
+def test_a_swap_is_found_when_one_of_the_cameras_tells_nothing(dataset):
+    take = film_task(dataset, small_rig(0.0, ("head", "right_wrist", "left_wrist")), "push", 5, 15)
     assert set(found(pictures_against_joints, take)) == {
         ("swapped-cameras", name, True) for name in NAMES[1:]
     }

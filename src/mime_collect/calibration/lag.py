@@ -119,14 +119,20 @@ def lively_spans(frame_seconds: Floats, joint_seconds: Floats, joints: Floats) -
         liveliness[max(first - length // 2 + 1, 0) : first + length // 2] = 0
 
 
-def bursts(stream: Stream, joint_seconds: Floats, joints: Floats) -> Iterator[Burst]:
-    """A colour stream's bursts, the most telling first. Each is decoded when it is asked for."""
-    seconds = stream.sorted_seconds
+def bursts(
+    stream: Stream, joint_seconds: Floats, joints: Floats, enough_hz: float = np.inf
+) -> Iterator[Burst]:
+    """A colour stream's bursts, the most telling first. Each is decoded when it is asked for.
+
+    Frames are skipped evenly while about `enough_hz` remain.
+    """
+    stride = max(int(1.05 / (stream.period_s * enough_hz)), 1)
+    rows, seconds = stream.order[::stride], stream.sorted_seconds[::stride]
     flows: dict[int, Floats] = {}  # from each frame to the next
     for span in lively_spans(seconds, joint_seconds, joints):
         steps = range(span.start, span.stop - 1)
         if missing := [step for step in steps if step not in flows]:
             new = slice(missing[0], missing[-1] + 2)
-            read = Burst.of(seconds[new], map(stream.gray, stream.order[new]))
+            read = Burst.of(seconds[new], map(stream.gray, rows[new]))
             flows.update(enumerate(read.flow, new.start))
         yield Burst(seconds[span], np.array([flows[step] for step in steps]))

@@ -1,45 +1,33 @@
-"""Checks that each camera is where its calibration says, and in step with the joints."""
+"""Checks that each camera is where its calibration says."""
 
 from __future__ import annotations
 
 import math
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Iterator, Sequence
 
 import numpy as np
 
 from mime_collect.arrays import Floats, Image
-from mime_collect.baxter.joints import ARM
 from mime_collect.baxter.mount import HANDS
 from mime_collect.baxter.table import Table
-from mime_collect.calibration import lag
 from mime_collect.calibration.fitting import moved
 from mime_collect.calibration.planes import main_plane
-from mime_collect.calibration.refusals import SWAPPED_CURE
 from mime_collect.calibration.view_turn import view_turn_deg
 from mime_collect.calibration.viewpoints import (
     depth_views,
-    expected_link,
-    joint_samples,
     spread_rows,
 )
 from mime_collect.dataset.camera import Camera
 from mime_collect.dataset.storage.layout import Layout
-from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.errors import DamagedError
-from mime_collect.quality.check import Check, robot_take, stamped_take
-from mime_collect.quality.finding import SERIOUS, Finding, camera_words, severity
+from mime_collect.quality.check import Check, stamped_take
+from mime_collect.quality.finding import Finding, camera_words, severity
 
 _LEAST_TURN_DEG, _LEAST_HEIGHT_M = 0.5, 0.012
 _STATED_TURN_DEG, _STATED_HEIGHT_M = 1.2, 0.025  # a rig file's figures come from a ruler
-_NOTICED_LAG_S, _SERIOUS_LAG_S = 0.1, 0.25
-_MOST_BURSTS = 4
-_LEAST_DIP = 0.15  # of a burst's misfit at its best lag; with less, the pictures ignore the joints
-_WHOLE_VIEW_PX = 0.1  # a frame, for three quarters of the picture
-_OTHER_ARM_LEAD = 0.3  # in misfit, a burst
 
 
 def stale_calibration(take: Take) -> Iterator[Finding]:
@@ -127,61 +115,4 @@ def _room_when_calibrated(recording: Path, camera: str) -> tuple[Image, float]:
     return pictures[len(pictures) // 2], float(np.median(take.head_pan))
 
 
-def pictures_against_joints(take: Take) -> Iterator[Finding]:
-    """Each camera's lag, and whether a wrist camera is on the other arm. Stamps can tell neither."""
-    joint_seconds, joints = joint_samples(take)
-    for name, camera in take.cameras.items():
-        if camera.color is None or len(joints) < 2:
-            continue
-        stream, side = camera.color.stream, HANDS.get(expected_link(name, camera.mount))
-        lag_s, swapped = _follow(stream, side, joint_seconds, joints)
-        if swapped:
-            message = f"The {camera_words(name)} moves with the other arm. Staff: {SWAPPED_CURE}"
-            yield Finding("swapped-cameras", SERIOUS, stream.name, 0, take.duration_s, message)
-        elif lag_s is not None and abs(lag_s) > _NOTICED_LAG_S:
-            message = (
-                f"The {camera_words(name)}'s pictures are {abs(lag_s) * 1000:.0f} ms "
-                f"{'behind' if lag_s > 0 else 'ahead of'} the arms. Ask the staff to run mime calibrate."
-            )
-            level = severity(abs(lag_s) > _SERIOUS_LAG_S)
-            yield Finding("skew", level, stream.name, 0, take.duration_s, message)
-
-
-def _follow(
-    stream: Stream, side: str | None, joint_seconds: Floats, joints: Floats
-) -> tuple[float | None, bool]:
-    """The lag, and whether the other arm carries the camera. It reads on only while in doubt."""
-    misfits: list[Floats] = []
-    leads: list[float] = []
-    for burst in islice(lag.bursts(stream, joint_seconds, joints), _MOST_BURSTS):
-        if side is None:
-            misfits.append(burst.misfits(joint_seconds, joints))
-        else:
-            by_arm = {
-                name: burst.misfits(joint_seconds, joints[:, arm]) for name, arm in ARM.items()
-            }
-            own, (other,) = by_arm.pop(side), by_arm.values()
-            misfits.append(min(own, other, key=np.min))
-            # A camera at rest may watch the other arm, but then only part of its picture moves.
-            cells_px = np.linalg.norm(burst.flow, axis=2).mean(axis=0)
-            carried = np.quantile(cells_px, 0.25) > _WHOLE_VIEW_PX
-            leads.append(float(own.min() - other.min()) if carried else 0.0)
-        likeliest_s = lag.LAGS_S[np.sum(misfits, axis=0).argmin()]
-        sees_nothing = np.median(misfits[-1]) - misfits[-1].min() < _LEAST_DIP
-        if sees_nothing or (abs(likeliest_s) < _NOTICED_LAG_S and sum(leads) <= 0):
-            break
-    return lag.best_lag_s(misfits), sum(leads) > _OTHER_ARM_LEAD * len(leads)
-
-
-def _filmed_robot(take: Take) -> bool:
-    return robot_take(take) and stamped_take(take)
-
-
-CHECKS = (
-    Check(
-        pictures_against_joints,
-        _filmed_robot,
-        {"swapped-cameras": ("calibration-stale",), "skew": ("calibration-stale",)},
-    ),
-    Check(stale_calibration, stamped_take, {"calibration-stale": ("camera-moved",)}),
-)
+CHECKS = (Check(stale_calibration, stamped_take, {"calibration-stale": ("camera-moved",)}),)

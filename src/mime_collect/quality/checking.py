@@ -16,7 +16,15 @@ from mime_collect.dataset.storage.recovery import Outcome, recover
 from mime_collect.dataset.storage.schema import FindingsRecord
 from mime_collect.dataset.take import Take
 from mime_collect.errors import DamagedError, MimeError
-from mime_collect.quality import arms, calibration, grasping, pictures, scene, timing
+from mime_collect.quality import (
+    arms,
+    calibration,
+    grasping,
+    picture_motion,
+    pictures,
+    scene,
+    timing,
+)
 from mime_collect.quality.finding import SERIOUS, Finding
 from mime_collect.quality.measures import measure
 from mime_collect.runtime.parallel import LOCAL, Workers
@@ -27,6 +35,7 @@ CHECKS = (
     *timing.CHECKS,
     *arms.CHECKS,
     *grasping.CHECKS,
+    *picture_motion.CHECKS,
     *calibration.CHECKS,
 )
 _EXPLAINS = {cause: effects for check in CHECKS for cause, effects in check.explains.items()}

@@ -31,7 +31,7 @@ def unmatched(one: Image, other: Image, slack_px: int = 0) -> Mask:
     beyond = np.maximum(
         cv2.subtract(cv2.erode(other, near), one), cv2.subtract(one, cv2.dilate(other, near))
     )
-    marked = (beyond.max(axis=2) > _CHANGED_LEVEL).astype(np.uint8)
+    marked = ~cv2.inRange(beyond, np.zeros(3), np.full(3, float(_CHANGED_LEVEL)))
     square = np.ones((2, 2), np.uint8)
     return np.asarray(cv2.dilate(cv2.erode(marked, square), square, anchor=(0, 0)) > 0)
 

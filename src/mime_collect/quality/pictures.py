@@ -72,7 +72,9 @@ def _is_reference(take: Take, stream: Stream) -> bool:
 
 def _levels_and_sharpness(rgb: Image) -> tuple[float, ...]:
     luminance = gray(rgb, 320)
-    return (*np.percentile(luminance[::2, ::2], (0.5, 25, 90, 99.5)), sharpness(luminance))
+    at_most = np.bincount(luminance[::2, ::2].ravel()).cumsum()  # pixels, for each level
+    levels = np.searchsorted(at_most, at_most[-1] * np.array([0.005, 0.25, 0.9, 0.995]))
+    return (*levels, sharpness(luminance))
 
 
 def spoilt_pictures(take: Take) -> Iterator[Finding]:
