@@ -1,3 +1,9 @@
+import errno
+from unittest.mock import patch
+
+import pytest
+
+from mime_collect.cli.main import run
 from tests.support.ros import ROOT
 from tests.support.takes import mime
 
@@ -18,3 +24,12 @@ def test_help_puts_every_command_under_a_job_and_cuts_no_summary():
     assert ("Set up:" in text, "Commands:" in text) == (True, False)
     for help_text in (text, *(mime(name, "--help").stdout for name in ("clone", "roster"))):
         assert "..." not in help_text.split("Options:")[1]
+
+
+def test_a_disk_that_cannot_lock_is_explained():
+    def command(prog_name):
+        raise OSError(errno.ENOLCK, "write to a local disk", "/shared/a.lock")
+
+    with patch("signal.signal"), patch("logging.getLogger"), pytest.raises(SystemExit) as ending:
+        run(command, "mime")
+    assert ending.value.code == "mime: /shared/a.lock: write to a local disk"

@@ -41,6 +41,7 @@ _EXTRAS = {
             "torch",
             "timm",
             "safetensors",
+            "threadpoolctl",
             "matplotlib",
         ),
         "learn",
@@ -74,11 +75,16 @@ def run(command: typer.Typer, name: str) -> None:
     except MimeError as error:
         sys.exit(f"mime: {error}")
     except ModuleNotFoundError as error:
-        name = str(error.name)
-        package = name if name in _CURES else name.split(".")[0]
+        module = str(error.name)
+        package = module if module in _CURES else module.split(".")[0]
         if package not in _CURES:
             raise
         sys.exit(f"mime: this command needs {package}; {_CURES[package]}")
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"mime: {place}{os.strerror(error.errno) if error.errno else error}")
+        sys.exit(f"mime: {_in_words(error)}")
+
+
+def _in_words(error: OSError) -> str:
+    if error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return os.strerror(error.errno) if error.errno else str(error)  # HDF5's own words fill a page
