@@ -27,6 +27,7 @@ for benchmark in (
     "station",
     "homing",
     "simulator",
+    "simulator_cost",
     "calibration",
     "take_view",
     "review",

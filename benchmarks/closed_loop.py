@@ -14,7 +14,7 @@ from mime_collect import Dataset
 from mime_collect.dataset.frames import resized
 from mime_collect.dataset.people.reviewer import Reviewer
 from mime_collect.runtime.progress import progress
-from mime_collect.sim.corpus import PARTICIPANTS
+from mime_collect.sim.corpus import participant_of
 from mime_collect.sim.scripted_demo import Recipe, ScriptedTake
 from mime_collect.sim.trial import Trial
 
@@ -26,7 +26,7 @@ LONGEST_S = 8  # a little over the longest demo
 def add_demos(dataset, task, split, seeds):
     known = {demo.id for demo in dataset}
     for seed in progress(seeds, f"Simulating {split}"):
-        demo_id, participant = f"{task}-{seed:06}", f"sim-{seed % PARTICIPANTS + 1:02}"
+        demo_id, participant = f"{task}-{seed:06}", participant_of(seed)
         if demo_id not in known:
             take = ScriptedTake.kept(Recipe(task, seed, take=1), participant)
             dataset.begin_demo(task, participant, demo_id=demo_id, split=split)

@@ -1,6 +1,7 @@
 """Datasets of real frames, made quickly."""
 
 import os
+import time
 
 import numpy as np
 
@@ -49,7 +50,6 @@ def multiply(dataset, demo, count):
         (folder / DEMO_RECORD).write_bytes(seal(record))
         for name in demo.files.keys() - {DEMO_RECORD}:
             os.link(demo.path / name, folder / name)
-        os.utime(folder, (1, 1))  # as old as a real dataset's, which the index relies on
 
 
 def tiny_demos(folder, count):
@@ -57,4 +57,5 @@ def tiny_demos(folder, count):
     dataset = Dataset.create(folder)
     demo = check_demos(dataset, [add_demo(dataset, "push", seconds=0.3, video=False)])[0]
     multiply(dataset, demo, count)
+    time.sleep(4)  # the index trusts no younger folder
     return demo

@@ -15,7 +15,7 @@ from benchmarks.common import print_table
 from mime_collect.baxter.joints import HOME_RAD
 from mime_collect.dataset.take import Take
 from mime_collect.runtime.progress import progress
-from mime_collect.sim.corpus import PARTICIPANTS, VIDEO_RATE_HZ
+from mime_collect.sim.corpus import VIDEO_RATE_HZ, participant_of
 from mime_collect.sim.history import ROW_S
 from mime_collect.sim.scripted_demo import Recipe, ScriptedTake
 from mime_collect.sim.tasks import TASKS
@@ -35,7 +35,7 @@ def apart_m(human, robot):
 
 
 def measure(task, seed, path):
-    participant = f"sim-{seed % PARTICIPANTS + 1:02}"
+    participant = participant_of(seed)
     human, robot = (ScriptedTake(Recipe(task, seed, take), participant) for take in (0, 1))
     robot.builder(None, VIDEO_RATE_HZ).save(path)
     take, every = Take(path), round(1 / ROW_S / VIDEO_RATE_HZ)

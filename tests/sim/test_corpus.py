@@ -3,6 +3,7 @@ import pytest
 from mime_collect import MimeError
 from mime_collect.dataset.people.reviewer import Reviewer
 from mime_collect.sim.corpus import simulate
+from mime_collect.study.corrections import delete_demos
 
 
 def test_pending_demos_wait_for_a_reviewer_whose_verdict_outlives_another_run(dataset):
@@ -20,3 +21,10 @@ def test_pending_demos_wait_for_a_reviewer_whose_verdict_outlives_another_run(da
 def test_a_task_that_is_not_simulated_is_refused(dataset):
     with pytest.raises(MimeError, match="did you mean 'stack'"):
         simulate(dataset, 1, tasks=["stak"])
+
+
+def test_another_run_leaves_what_was_deleted_or_awaits_review(dataset):
+    simulate(dataset, 1, width=None, tasks=["push", "poke"], pending=True)
+    delete_demos(dataset, dataset.select(task="poke"), "Bo")
+    assert simulate(dataset, 1, width=None, tasks=["push", "poke", "drop"]) == 1
+    assert {(d.task, d.status) for d in dataset} == {("push", "pending"), ("drop", "accepted")}

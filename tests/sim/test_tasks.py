@@ -127,6 +127,16 @@ def test_a_trial_keeps_to_baxters_speed_and_ignores_nan(tmp_path):
     assert trial.grippers.round().tolist() == pytest.approx([0, 100], abs=10)
 
 
+def test_a_trial_takes_lists_and_refuses_other_shapes_and_cameras(tmp_path):
+    trial = Trial(stored(ScriptedTake(Recipe("poke", 1, take=1), "Ana"), tmp_path))
+    trial.step(HOME_RAD.tolist(), [0, 0], 0.6)
+    assert trial.grippers.max() < 10
+    with pytest.raises(ValueError, match="2 grippers"):
+        trial.step(HOME_RAD, [0], 0.1)
+    with pytest.raises(MimeError, match="left_wrist"):
+        trial.images("left wrist")
+
+
 def test_a_take_with_no_recipe_cannot_be_tried(dataset):
     demo = dataset.begin_demo("pour", "Ana")
     add_take(dataset.layout, demo.id, "robot", 0.2, False)

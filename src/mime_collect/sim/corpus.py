@@ -51,24 +51,30 @@ def simulate(
     if width:
         require_opengl()
     known = {demo.id: demo for demo in dataset.begun()}
+    done = dataset.removed() | {demo.id for demo in known.values() if demo.finished}
     jobs = []
     for number, task in enumerate(TASKS):
         if task not in (tasks or dataset.tasks):
             continue
         splits = dataset.new_splits(task, known.values())
         for index in range(per_task):
-            demo = known.get(demo_id := f"sim-{seed}-{index:05}-{task}")
-            if demo is None or not (demo.finished if pending else demo.history):
+            demo_id = f"sim-{seed}-{index:05}-{task}"
+            if demo_id not in done:
                 scene_seed = int(np.random.SeedSequence([seed, number, index]).generate_state(1)[0])
-                jobs.append(_Job(demo_id, task, scene_seed, demo.split if demo else next(splits)))
+                split = known[demo_id].split if demo_id in known else next(splits)
+                jobs.append(_Job(demo_id, task, scene_seed, split))
     jobs.sort()
     write = partial(_write_demo, dataset.path, width, pending)
     return sum(1 for _ in workers.map(write, jobs, "Simulating"))
 
 
+def participant_of(scene_seed: int) -> str:
+    return f"sim-{scene_seed % PARTICIPANTS + 1:02}"
+
+
 def _write_demo(root: Path, width: int | None, pending: bool, job: _Job) -> None:
-    dataset, participant = Dataset(root), f"sim-{job.scene_seed % PARTICIPANTS + 1:02}"
-    # Made like a station's demo, so that it counts for nothing until all its takes are there.
+    dataset, participant = Dataset(root), participant_of(job.scene_seed)
+    # Made like a station's demo, so that it counts for nothing until it is kept.
     dataset.begin_demo(
         job.task, participant, station="simulation", demo_id=job.demo_id, split=job.split
     )
@@ -79,6 +85,6 @@ def _write_demo(root: Path, width: int | None, pending: bool, job: _Job) -> None
         take.builder(width, VIDEO_RATE_HZ).save(dataset.layout.take(job.demo_id, names[-1]))
         if pending:
             check_and_store(dataset, job.demo_id, names[-1])
-    dataset.keep_demo(job.demo_id, names)
     if not pending:
         Reviewer(dataset, _REVIEWER).accept(dataset[job.demo_id], "simulated")
+    dataset.keep_demo(job.demo_id, names)

@@ -7,9 +7,9 @@ from typing import Any, Mapping
 import numpy as np
 
 from mime_collect.arrays import Floats, Image, Mask
-from mime_collect.baxter.joints import LOWER_RAD, MAX_SPEED_RAD_S, UPPER_RAD
+from mime_collect.baxter.joints import JOINT_NAMES, LOWER_RAD, MAX_SPEED_RAD_S, SIDES, UPPER_RAD
 from mime_collect.dataset.take import Take
-from mime_collect.errors import MimeError
+from mime_collect.errors import MimeError, unknown
 from mime_collect.sim.cameras import corpus_cameras, millimetres
 from mime_collect.sim.history import ROW_S, History
 from mime_collect.sim.scripted_demo import RECIPE_VERSION, STEPS_A_ROW, Recipe
@@ -59,6 +59,8 @@ class Trial:
 
     def images(self, camera: str = "head") -> tuple[Image, Image]:
         """RGB and depth in millimetres, at the size that the take has them."""
+        if camera not in self._cameras:
+            raise MimeError(unknown("camera", camera, self._cameras))
         rgb, depth_m = self._cameras[camera].capture(self._world.view())
         return rgb, millimetres(depth_m)
 
@@ -67,6 +69,11 @@ class Trial:
 
         A NaN leaves that joint or gripper as it was last commanded.
         """
+        joints, grippers = np.asarray(joints, float), np.asarray(grippers, float)
+        if (joints.shape, grippers.shape) != ((len(JOINT_NAMES),), (len(SIDES),)):
+            raise ValueError(
+                f"give 14 angles and 2 grippers, not {joints.shape} and {grippers.shape}"
+            )
         self._world.command_grippers(grippers.tolist())
         goal = np.where(np.isnan(joints), self._aimed, np.clip(joints, LOWER_RAD, UPPER_RAD))
         self._owed_s += seconds
