@@ -3,9 +3,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from mime_collect import MimeError
+from mime_collect.dataset.parts import Parts
 from mime_collect.dataset.storage.take_builder import TakeBuilder
 from mime_collect.dataset.take import Take
-from mime_collect.dataset.transitions import ACTION_SPACES, Parts, Transitions, chunk_rows
+from mime_collect.dataset.transitions import ACTION_SPACES, Transitions, chunk_rows
 from tests.support.takes import swing
 
 TIMES = np.arange(61) / 30
@@ -54,13 +55,14 @@ def test_what_is_missing_is_left_out_or_bridged_and_not_valid(tmp_path, space):
     joints, grippers = swing(TIMES), np.full((61, 2), np.nan)
     joints[:, 7:], joints[20:40], grippers[:, 0] = np.nan, np.nan, 100
     take = take_of(tmp_path, joints, grippers)
-    parts = Parts.common([Parts.of(take), Parts()])
+    parts = Parts.of(take)
     rows = Transitions(take, parts, actions=space)
-    assert parts.left_out == ["right arm", "right gripper"]
+    assert parts.lacking(Parts()) == ["right arm", "right gripper"]
     assert rows.action.shape == (61, len(parts.action_names(space)))
     assert np.isfinite(np.hstack([rows.state, rows.action])).all()
     assert np.flatnonzero(~rows.valid).tolist() == list(range(20, 40))
     assert not rows.action_valid[19:39].any()
+    assert rows.stretches == [(0, 19), (40, 61)]
 
 
 def test_a_chunk_is_padded_past_the_last_state():

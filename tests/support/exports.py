@@ -52,6 +52,25 @@ def add_two_cameras(dataset, task, participant, seed, split="train"):
     return dataset[demo.id]
 
 
+def add_gappy(dataset, silent="joints", gap_s=(1.95, 2.95), video=True, wrist=False):
+    """Six seconds at 10 Hz, in which one source is silent for a while, or `nan` for NaN angles."""
+    demo, builder = dataset.begin_demo("pour", "Secret 0", split="train"), TakeBuilder("robot", 10)
+    times = np.arange(61) / 10
+    heard = (times < gap_s[0]) | (times > gap_s[1])
+    joints, grippers = swing(times), np.full((61, 2), 100.0)
+    if silent == "nan":
+        joints[~heard, 3] = np.nan
+    if silent == "gripper":
+        grippers[~heard, 1] = np.nan
+    sent = heard if silent == "joints" else slice(None)
+    builder.add_arms(times[sent], joints[sent], grippers[sent])
+    frames = [(times[i], [picture(i)]) for i in range(61) if heard[i] or silent != "camera"]
+    for camera in ("head", "wrist")[: video + wrist]:
+        builder.add_images([f"{camera}/color"], frames)
+    builder.save(dataset.layout.take(demo.id, "robot-1"))
+    return dataset[demo.id]
+
+
 def export(dataset, out, form, demos=None, **options):
     """By default, of the accepted demos. Returns what the command would print."""
     demos = exporting.eligible(dataset.select(status="accepted")) if demos is None else demos

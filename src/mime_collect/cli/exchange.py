@@ -116,6 +116,10 @@ def export(
     actions: Annotated[
         str, typer.Option(metavar="joints|joint-deltas|endpoints|endpoint-deltas")
     ] = "joints",
+    part: Annotated[
+        Optional[List[str]],
+        typer.Option(help="A column such as left-arm or right-gripper; may be repeated."),
+    ] = None,
     raw_images: Annotated[
         bool, typer.Option("--raw-images", help="In a bag, in place of compressed topics.")
     ] = False,
@@ -126,6 +130,7 @@ def export(
     scheduler: Scheduler = None,
 ) -> None:
     """Write demos for training, for ROS or for publishing, with trims and labels applied."""
+    from mime_collect.dataset.parts import Parts
     from mime_collect.exchange import exporting
     from mime_collect.exchange.exporters.options import Options, Region, parse_size
     from mime_collect.runtime.parallel import Workers
@@ -150,6 +155,7 @@ def export(
         size=None if size is None else parse_size(size),
         fps=fps,
         actions=actions,
+        parts=Parts.named(part) if part else None,
         raw_images=raw_images,
     )
     print(exporting.export(dataset, dataset.unmixed(demos), out, form, options))

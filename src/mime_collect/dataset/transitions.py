@@ -6,62 +6,38 @@ The loader and the exports both take their rows from here.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Iterable, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Sequence
 
 import numpy as np
 
 from mime_collect.arrays import Floats, Indices, Mask
 from mime_collect.baxter.joints import ARM, JOINT_NAMES, SIDES
 from mime_collect.dataset import alignment, validity
+from mime_collect.dataset.parts import POSE_NAMES, Parts
 from mime_collect.errors import MimeError, unknown
 
 if TYPE_CHECKING:
+    from mime_collect.dataset.frames import Frames
     from mime_collect.dataset.take import Take
 
 ACTION_SPACES = ("joints", "joint-deltas", "endpoints", "endpoint-deltas")
-_SAME_RATE = 0.05
-_POSE_NAMES = ("x", "y", "z", "qx", "qy", "qz", "qw")
-_MOVE_NAMES = ("dx", "dy", "dz", "rx", "ry", "rz")
+SAME_RATE = 0.05  # rates that differ by no more than this share count as one
+_NO_GAP_S = 0.1
 
 
-class Parts(NamedTuple):
-    """The sides whose arm, and those whose gripper, are columns of states and actions."""
+class Stretch(NamedTuple):
+    """Rows from `start` up to `stop`, between gaps. If a gap follows, row `stop` is where they end."""
 
-    arms: tuple[str, ...] = SIDES
-    grippers: tuple[str, ...] = SIDES
-
-    @classmethod
-    def of(cls, take: Take) -> Parts:
-        """Those that the take has values for."""
-        arms, grippers = take.arms_valid.any(axis=0), np.isfinite(take.grippers).any(axis=0)
-        return cls(*(tuple(s for s, has in zip(SIDES, each) if has) for each in (arms, grippers)))
-
-    @classmethod
-    def common(cls, several: Iterable[Parts]) -> Parts:
-        """Those that all have, since a table has the same columns throughout."""
-        arms, grippers = cls()
-        for parts in several:
-            arms = tuple(side for side in arms if side in parts.arms)
-            grippers = tuple(side for side in grippers if side in parts.grippers)
-        return cls(arms, grippers)
+    start: int
+    stop: int
 
     @property
-    def left_out(self) -> list[str]:
-        """In words, such as `right gripper`."""
-        arms = [f"{side} arm" for side in SIDES if side not in self.arms]
-        return arms + [f"{side} gripper" for side in SIDES if side not in self.grippers]
+    def rows(self) -> slice:
+        return slice(self.start, self.stop)
 
     @property
-    def state_names(self) -> list[str]:
-        return self.action_names("joints")
-
-    def action_names(self, space: str) -> list[str]:
-        if space.startswith("joint"):
-            arms = [name for side in self.arms for name in JOINT_NAMES[ARM[side]]]
-        else:
-            columns = _POSE_NAMES if space == "endpoints" else _MOVE_NAMES
-            arms = [f"{side}_{column}" for side in self.arms for column in columns]
-        return arms + [f"{side}_gripper" for side in self.grippers]
+    def length(self) -> int:
+        return self.stop - self.start
 
 
 def check_options(rate_hz: float | None, actions: str) -> None:
@@ -71,20 +47,36 @@ def check_options(rate_hz: float | None, actions: str) -> None:
         raise MimeError(f"a rate of {rate_hz} Hz is outside the limit of over 0 and up to 1,000")
 
 
+def whole_rate_hz(take: Take) -> int:
+    """The rate at which its ticks really came, between gaps, to the nearest whole number."""
+    steps_s = np.diff(take.times)[_without_gap(take.times)]
+    return max(round(1 / max(float(steps_s.mean()), 1e-3)), 1) if len(steps_s) else 1
+
+
 class Transitions:
     """One row a tick; or, where `rate_hz` is not the take's own rate, one every 1 / `rate_hz` s.
 
-    States and actions are finite. Wherever a value was bridged, the row is not valid.
+    The arrays are finite throughout, since they bridge gaps, so only the `stretches` are fit to
+    train on. `streams` are the pictures that a policy would see, such as `head/color`.
     """
 
     def __init__(
-        self, take: Take, parts: Parts, rate_hz: float | None = None, actions: str = "joints"
+        self,
+        take: Take,
+        parts: Parts,
+        rate_hz: float | None = None,
+        actions: str = "joints",
+        streams: Sequence[str] = (),
     ) -> None:
         check_options(rate_hz, actions)
         self.take, self.parts, self.space = take, parts, actions
+        self.frames: dict[str, Frames] = {}
+        for name in streams:
+            camera, part = name.split("/")
+            self.frames[name] = getattr(take.cameras[camera], part)
         self.times = take.times
         surplus = len(take) - 1 - take.times[-1] * rate_hz if rate_hz else 0
-        if rate_hz and abs(surplus) > max(_SAME_RATE * len(take), 1):
+        if rate_hz and abs(surplus) > max(SAME_RATE * len(take), 1):
             self.times = np.arange(int(take.times[-1] * rate_hz + 1e-3) + 1) / rate_hz
         self.ticks: Indices = alignment.nearest(take.times, self.times)  # whose pictures to show
         self._seconds = take.seconds if self.times is take.times else take.seconds[0] + self.times
@@ -105,7 +97,7 @@ class Transitions:
         """(N, 2, 7): as the robot reported them, or else the fingertips by the joints."""
         from mime_collect.baxter.kinematics import arm_frames, quaternion  # SciPy is slow to import
 
-        poses = np.full((len(self), len(SIDES), len(_POSE_NAMES)), np.nan)
+        poses = np.full((len(self), len(SIDES), len(POSE_NAMES)), np.nan)
         for index, (side, arm) in enumerate(ARM.items()):
             times, reported = self._reported_endpoint(side)
             if len(times):
@@ -124,8 +116,8 @@ class Transitions:
     @cached_property
     def _positions(self) -> Floats:
         take = self.take
-        return alignment.bridge(take.times, take.grippers, take.times)[self.ticks][
-            :, self._grippers
+        return alignment.bridge(take.times, take.grippers[:, self._grippers], take.times)[
+            self.ticks
         ]
 
     @cached_property
@@ -144,12 +136,14 @@ class Transitions:
 
     @cached_property
     def action(self) -> Floats:
-        """(N, len(parts.action_names(space))): what leads from each row to the next. The last stays.
+        """(N, len(parts.action_names(space))): what leads from each row to the next.
+
+        The last row stays where it is, and so does the last before a gap.
 
         A guided arm gets no commands, so its action is where it went. A gripper's is what it was
         asked, where that is known, and is never a delta.
         """
-        following = _following(len(self))
+        following = np.arange(len(self)) + self._leads_on
         asked = self.take.gripper_commands[self.ticks][:, self._grippers]
         grippers = np.where(np.isnan(asked), self._positions, asked)[following]
         return np.hstack(
@@ -169,16 +163,43 @@ class Transitions:
         return np.hstack([now[following, :3] - now[:, :3], turns.as_rotvec()])
 
     @cached_property
-    def action_valid(self) -> Mask:
-        """(N,): whether all that the action is made from was measured."""
-        valid = self.valid.copy()
+    def _measured(self) -> Mask:
+        """(N,): whether the state was, and whatever else actions are made from."""
+        measured = self.valid.copy()
         for side in self.parts.arms if self.space.startswith("endpoint") else ():
             times, poses = self._reported_endpoint(side)
             if len(times):
                 period_s = self.take.streams[f"{side}_endpoint"].period_s
-                valid &= validity.measured(times, poses, self._seconds, period_s)
-        reached = valid[_following(len(self))]
-        return reached & valid if self.space.endswith("deltas") else reached
+                measured &= validity.measured(times, poses, self._seconds, period_s)
+        return measured
+
+    @cached_property
+    def action_valid(self) -> Mask:
+        """(N,): whether all that the action is made from was measured."""
+        reached = np.append(self._measured[1:], self._measured[-1])
+        return reached & self._measured if self.space.endswith("deltas") else reached
+
+    @cached_property
+    def _leads_on(self) -> Mask:
+        """(N,): whether both this row and the next were seen, with no gap between them."""
+        seen = self._measured.copy()
+        for frames in self.frames.values():
+            age_s = np.abs(frames.seconds[self.ticks] - self._seconds)
+            seen &= age_s <= _longest_step_s(frames.stream.period_s)
+        if seen.any():
+            # Streams start and stop moments apart, which is no gap: the nearest value stands in.
+            first, last = np.flatnonzero(seen)[[0, -1]]
+            start_s, stop_s = self.take.recorded.ticks[0][[0, -1]]
+            seen[:first] = self._seconds[first] - start_s <= _NO_GAP_S
+            seen[last + 1 :] = stop_s - self._seconds[last] <= _NO_GAP_S
+        return np.append(seen[:-1] & seen[1:] & _without_gap(self.times), False)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """The runs of rows whose pictures, state and action were all recorded."""
+        starts, stops = np.flatnonzero(np.diff(self._leads_on, prepend=False)).reshape(-1, 2).T
+        stops[stops == len(self) - 1] += 1  # the take's own end is a row too, which stays
+        return list(map(Stretch, starts.tolist(), stops.tolist()))
 
 
 def chunk_rows(row: int, length: int, chunk: int) -> tuple[Indices, Mask]:
@@ -187,8 +208,14 @@ def chunk_rows(row: int, length: int, chunk: int) -> tuple[Indices, Mask]:
     return np.minimum(rows, length - 1), rows >= length - 1
 
 
-def _following(length: int) -> Indices:
-    return np.minimum(np.arange(1, length + 1), length - 1)
+def _longest_step_s(period_s: float) -> float:
+    return max(_NO_GAP_S, 2 * period_s) + 1e-6
+
+
+def _without_gap(times: Floats) -> Mask:
+    """For each step between the times. A take without cameras has no ticks in a gap."""
+    steps_s = np.diff(times)
+    return steps_s <= _longest_step_s(float(np.median(steps_s)) if len(steps_s) else 0)
 
 
 def _continuous(poses: Floats) -> Floats:

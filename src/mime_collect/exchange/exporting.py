@@ -38,7 +38,10 @@ def export(dataset: Dataset, demos: Sequence[Demo], out: Path, form: str, option
         )
     selection = Selection(dataset, demos, options)
     advice = import_module(f"mime_collect.exchange.exporters.{form}").write(out, selection, options)
-    done = f"wrote {len(selection.episodes)} robot takes of {len(demos)} demos to {out}"
+    written = [episode.demo for episode in selection.episodes]
+    done = f"wrote {len(written)} robot takes of {len(set(written))} demos to {out}"
+    if left_out := len(demos) - len(set(written)):
+        done += f"; {left_out} more demos are left out, as said above"
     return f"{done}\n{advice}".strip()
 
 
@@ -46,7 +49,10 @@ def _check(form: str, options: Options) -> None:
     if form not in FORMATS:
         raise MimeError(unknown("format", form, FORMATS))
     check_options(options.fps, options.actions)
-    if form not in _FOR_TRAINING and (options.size or options.fps or options.actions != "joints"):
-        raise MimeError(f"--size, --fps and --actions are for {' and '.join(_FOR_TRAINING)}")
+    shapes_rows = options.size or options.fps or options.parts or options.actions != "joints"
+    if shapes_rows and form not in _FOR_TRAINING:
+        raise MimeError(
+            f"--size, --fps, --actions and --part are for {' and '.join(_FOR_TRAINING)}"
+        )
     if options.raw_images and form != "bag":
         raise MimeError("--raw-images is for bags")

@@ -14,15 +14,18 @@ from torch.utils import data
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.lens import Lens
+from mime_collect.dataset.parts import Parts
 from mime_collect.dataset.people.annotations import Step
 from mime_collect.dataset.point_cloud import View, cloud_of, joined
+from mime_collect.dataset.shortfall import Shortfall
 from mime_collect.dataset.storage.sample import MAX_SIDE_PIXELS
+from mime_collect.dataset.take import Take
 from mime_collect.dataset.transitions import Transitions, check_options, chunk_rows
 from mime_collect.errors import MimeError
 from mime_collect.frame_dataset.pictures import Pictures, fill_cache
 from mime_collect.frame_dataset.rows import RowFile, Span, Spread
 from mime_collect.frame_dataset.shuffling import Item, ShuffledFrames
-from mime_collect.frame_dataset.survey import Chosen, choose, survey
+from mime_collect.frame_dataset.survey import Chosen, Wanted, choose, survey
 from mime_collect.runtime.progress import progress
 
 
@@ -35,20 +38,31 @@ class _Source(NamedTuple):
 
 
 class _Episode(NamedTuple):
+    """One take."""
+
     words: dict[str, str]
     steps: list[Step]
-    rows: Span
     sources: dict[str, _Source]
     human: tuple[Pictures, list[int]] | None
+
+
+class _Piece(NamedTuple):
+    """A stretch of a take between gaps."""
+
+    episode: _Episode
+    rows: Span  # with the one that it ends in, if a gap follows
+    ticks: int  # that have an action
 
 
 class FrameDataset(data.Dataset[Item]):
     """The robot takes of `demos`; of a whole `Dataset`, its accepted demos of the train split.
 
     An item is one tick and the `chunk` of `actions` that follows it; docs/python.md lists its keys.
+    No item lies in a gap of the robot or of a camera, and no chunk or window reaches across one.
     `size` is (height, width). `depth` is by default that of each camera which has it in every take.
     With a `window`, each observation gains a first axis of that many ticks, `stride` apart.
     `points` adds a point cloud of that many points, and `human` that many frames of the human take.
+    `parts` names the columns, such as `left-arm`; by default those that most takes have.
     """
 
     def __init__(
@@ -65,6 +79,7 @@ class FrameDataset(data.Dataset[Item]):
         actions: str = "joints",
         points: int | None = None,
         human: int | None = None,
+        parts: Sequence[str] | None = None,
     ) -> None:
         check_options(rate_hz, actions)
         _check_counts(window=window, stride=stride, chunk=chunk, points=points, human=human)
@@ -72,9 +87,10 @@ class FrameDataset(data.Dataset[Item]):
         self._offsets = np.arange(window or 1) * stride
         self._chunk, self._rate_hz, self._actions = chunk, rate_hz, actions
         self._points, self._human = points, human
-        chosen = choose(demos)
         names = [cameras] if isinstance(cameras, str) else list(cameras)
-        self._common = survey(chosen, names, depth, bool(points), bool(human))
+        asked = None if parts is None else Parts.named(parts)
+        wanted, shortfall = Wanted(names, depth, asked, bool(points), bool(human)), Shortfall()
+        self._common, chosen = survey(choose(demos), wanted, shortfall)
         self.state_names = self._common.parts.state_names
         self.action_names = self._common.parts.action_names(actions)
         self._spreads = {
@@ -82,52 +98,67 @@ class FrameDataset(data.Dataset[Item]):
             "action": Spread(len(self.action_names)),
         }
         self._rows = RowFile()
-        self._episodes = [self._episode(each) for each in progress(chosen, "Indexing", unit="take")]
-        counts = np.array([episode.rows.length for episode in self._episodes])
+        self._pieces: list[_Piece] = []
+        episodes = [self._add(one, shortfall) for one in progress(chosen, "Indexing", unit="take")]
+        shortfall.log()
+        self._takes = len(episodes)
+        counts = np.array([piece.ticks for piece in self._pieces])
+        if not len(counts):
+            raise MimeError("no take has two ticks in a row with all of its joints and pictures")
         if counts.max() <= self._offsets[-1]:
             raise MimeError(
                 f"the window spans {self._offsets[-1] + 1} ticks, and the longest take has {counts.max()}"
             )
         self._starts = np.cumsum([0, *np.maximum(counts - self._offsets[-1], 0)])
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-            for _ in progress(
-                threads.map(_fill_cache, chosen, self._episodes), "Caching", len(chosen), "take"
-            ):
-                pass
-
-    def _episode(self, chosen: Chosen) -> _Episode:
-        demo, take = chosen.demo, chosen.take.reopened()
-        steps = Transitions(take, self._common.parts, self._rate_hz, self._actions)
-        self._spreads["state"].add(steps.state[steps.valid])
-        self._spreads["action"].add(steps.action[steps.action_valid])
-        columns = _robot_columns(steps)
-        sources = {}
-        for name in self._common.streams:
-            camera, is_color = take.cameras[name.split("/")[0]], name.endswith("/color")
-            frames = camera.color if is_color else camera.depth
-            assert frames is not None
-            pictures = Pictures.of(take, frames.stream, self._size)
-            lens = camera.lens if is_color else camera.depth_lens
-            lens = (
-                lens.resized(*pictures.size[::-1])
-                if lens and name in self._common.with_lens
-                else None
+            list(
+                progress(threads.map(_fill_cache, chosen, episodes), "Caching", len(chosen), "take")
             )
-            sources[name] = _Source(pictures, lens, np.nan if is_color else camera.depth_scale)
-            columns[name] = frames.index[steps.ticks].astype(np.int32)
-            valid = columns.get(f"{camera.name}/valid", True)
-            columns[f"{camera.name}/valid"] = valid & frames.valid[steps.ticks]
-            if name in self._common.with_pose:
-                pose = camera.pose if is_color else camera.depth_pose
-                columns[_key(name, "pose")] = pose[steps.ticks]
+
+    def _add(self, chosen: Chosen, shortfall: Shortfall) -> _Episode:
+        """Store the rows of each stretch of a take."""
+        demo, take, common = chosen.demo, chosen.take.reopened(), self._common
+        transitions = Transitions(take, common.parts, self._rate_hz, self._actions, common.streams)
         words = {
             "demo": demo.id,
             "task": demo.task,
             "instruction": chosen.instruction,
             "description": demo.description,
         }
-        rows = self._rows.append(columns)
-        return _Episode(words, demo.steps(take.name), rows, sources, self._human_frames(demo))
+        sources = {name: self._source(take, name) for name in common.streams}
+        episode = _Episode(words, demo.steps(take.name), sources, self._human_frames(demo))
+        columns = {**_robot_columns(transitions), **self._camera_columns(transitions)}
+        shortfall.note_gaps(demo.id, transitions.stretches, len(transitions))
+        for stretch in transitions.stretches:
+            own = stretch.rows
+            self._spreads["state"].add(transitions.state[own][transitions.valid[own]])
+            self._spreads["action"].add(transitions.action[own][transitions.action_valid[own]])
+            rows = {name: each[stretch.start : stretch.stop + 1] for name, each in columns.items()}
+            self._pieces.append(_Piece(episode, self._rows.append(rows), stretch.length))
+        return episode
+
+    def _source(self, take: Take, stream: str) -> _Source:
+        camera, is_color = take.cameras[stream.split("/")[0]], stream.endswith("/color")
+        pictures = Pictures.of(take, take.streams[stream], self._size)
+        depth_scale = np.nan if is_color else camera.depth_scale
+        lens = camera.lens if is_color else camera.depth_lens
+        if lens is None or stream not in self._common.with_lens:
+            return _Source(pictures, None, depth_scale)
+        return _Source(pictures, lens.resized(*pictures.size[::-1]), depth_scale)
+
+    def _camera_columns(self, transitions: Transitions) -> dict[str, NDArray[Any]]:
+        """A stream's own column holds which of its messages each row shows."""
+        ticks = transitions.ticks
+        columns: dict[str, NDArray[Any]] = {}
+        for name, frames in transitions.frames.items():
+            camera = transitions.take.cameras[name.split("/")[0]]
+            columns[name] = frames.index[ticks].astype(np.int32)
+            valid = f"{camera.name}/valid"
+            columns[valid] = columns.get(valid, True) & frames.valid[ticks]
+            if name in self._common.with_pose:
+                pose = camera.pose if name.endswith("/color") else camera.depth_pose
+                columns[_key(name, "pose")] = pose[ticks]
+        return columns
 
     def _human_frames(self, demo: Demo) -> tuple[Pictures, list[int]] | None:
         if not (self._human and demo.human):
@@ -141,7 +172,7 @@ class FrameDataset(data.Dataset[Item]):
     def __repr__(self) -> str:
         streams = ", ".join(self._common.streams) or "no cameras"
         actions = f"{self._chunk} x {len(self.action_names)} {self._actions}"
-        return f"<FrameDataset: {len(self)} items of {len(self._episodes)} takes; {streams}; {actions}>"
+        return f"<FrameDataset: {len(self)} items of {self._takes} takes; {streams}; {actions}>"
 
     @property
     def statistics(self) -> dict[str, dict[str, torch.Tensor]]:
@@ -159,16 +190,16 @@ class FrameDataset(data.Dataset[Item]):
     def __getitem__(self, index: int) -> Item:
         index = range(len(self))[index]
         place = int(self._starts.searchsorted(index, side="right")) - 1
-        episode, first = self._episodes[place], index - int(self._starts[place])
+        (episode, span, _), first = self._pieces[place], index - int(self._starts[place])
         now = int(self._offsets[-1])
-        rows = self._rows.read(episode.rows, first, now + self._chunk)
+        rows = self._rows.read(span, first, now + self._chunk)
         seen = [self._observation(episode, rows[offset]) for offset in self._offsets]
         arrays = (
             {key: np.stack([one[key] for one in seen]) for key in seen[0]}
             if self._windowed
             else seen[0]
         )
-        chunk, past_end = chunk_rows(now, episode.rows.length - first, self._chunk)
+        chunk, past_end = chunk_rows(now, span.length - first, self._chunk)
         arrays["action"] = rows["action"][chunk]
         arrays["action_is_pad"] = past_end | ~rows["action_valid"][chunk]
         if episode.human:
@@ -206,19 +237,19 @@ def _key(stream: str, what: str) -> str:
     return stream.replace("/color", f"/{what}").replace("/depth", f"/depth_{what}")
 
 
-def _robot_columns(steps: Transitions) -> dict[str, NDArray[Any]]:
-    take, ticks = steps.take, steps.ticks
+def _robot_columns(transitions: Transitions) -> dict[str, NDArray[Any]]:
+    take, ticks = transitions.take, transitions.ticks
     return {
-        "time": steps.times,
-        "state": steps.state,
-        "state_valid": steps.valid,
-        "joints": steps.joints,
+        "time": transitions.times,
+        "state": transitions.state,
+        "state_valid": transitions.valid,
+        "joints": transitions.joints,
         "joints_valid": take.joints_valid[ticks],
         "grippers": take.grippers[ticks],
         "gripping": take.gripping[ticks],
-        "endpoints": steps.endpoints,
-        "action": steps.action,
-        "action_valid": steps.action_valid,
+        "endpoints": transitions.endpoints,
+        "action": transitions.action,
+        "action_valid": transitions.action_valid,
     }
 
 

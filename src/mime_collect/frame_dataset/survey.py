@@ -10,8 +10,9 @@ import numpy as np
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.parts import Parts, usual_parts
+from mime_collect.dataset.shortfall import Shortfall
 from mime_collect.dataset.take import Take
-from mime_collect.dataset.transitions import Parts
 from mime_collect.errors import MimeError
 from mime_collect.runtime.progress import progress
 
@@ -22,6 +23,14 @@ class Chosen(NamedTuple):
     demo: Demo
     take: Take
     instruction: str
+
+
+class Wanted(NamedTuple):
+    cameras: Sequence[str]
+    depth: bool | None  # None for where every take has it
+    parts: Parts | None  # None for those that most takes have
+    points: bool
+    human: bool
 
 
 class Common(NamedTuple):
@@ -54,59 +63,85 @@ def choose(demos: Dataset | Iterable[Demo]) -> list[Chosen]:
     return chosen
 
 
+class _Found(NamedTuple):
+    """What one take has."""
+
+    parts: Parts
+    streams: list[str]
+    with_lens: list[str]
+    with_pose: list[str]
+
+
 def survey(
-    chosen: Sequence[Chosen], cameras: Sequence[str], depth: bool | None, points: bool, human: bool
-) -> Common:
-    """Raises if a take lacks what was asked for."""
-    parts = Parts()
-    having: Counter[tuple[str, str]] = Counter()
-    for demo, stored, _ in progress(chosen, "Looking over", unit="take"):
-        take = stored.reopened()
-        parts = Parts.common([parts, Parts.of(take)])
-        if not parts.arms:
-            raise MimeError(
-                f"{demo.id} has no joint angles of an arm that the demos before it have"
+    chosen: Sequence[Chosen], wanted: Wanted, shortfall: Shortfall
+) -> tuple[Common, list[Chosen]]:
+    """What the items hold, and the takes that have those parts. Raises if one lacks what was asked."""
+    found = [_look_over(one, wanted) for one in progress(chosen, "Looking over", unit="take")]
+    parts = wanted.parts or usual_parts([one.parts for one in found], "`parts`")
+    kept, fitting = [], []
+    for one, has in zip(chosen, found):
+        lacking = has.parts.lacking(parts)
+        shortfall.note_lacking(one.demo.id, lacking)
+        if not lacking:
+            kept.append(one)
+            fitting.append(has)
+    if not kept:
+        raise MimeError(f"no take has all of the {', '.join(parts.in_words)}")
+    streams = _in_all("pictures", kept, [one.streams for one in fitting])
+    with_lens = _in_all("intrinsics", kept, [one.with_lens for one in fitting])
+    with_pose = _in_all("pose", kept, [one.with_pose for one in fitting])
+    if wanted.points:
+        _check_points(kept, fitting)
+    return Common(parts, streams, set(with_lens), set(with_pose)), kept
+
+
+def _in_all(what: str, chosen: Sequence[Chosen], having: list[list[str]]) -> list[str]:
+    """The streams that every take lists. An item has no key for the others."""
+    counts = Counter(stream for streams in having for stream in streams)
+    for stream, count in counts.items():
+        if count < len(chosen):
+            without = next(one.demo.id for one, has in zip(chosen, having) if stream not in has)
+            _log.warning(
+                "items lack the %s of %s, as %d takes do, such as %s",
+                *(what, stream, len(chosen) - count, without),
             )
-        if human and not (demo.human and demo.human.reopened().reference_color):
-            raise MimeError(f"{demo.id} has no human take; leave it out, or leave out `human`")
-        for name in cameras:
-            having.update(_abilities(demo, take, name, needs_depth=bool(depth)))
-
-    def all_have(what: str) -> list[str]:
-        return [
-            stream
-            for (stream, has), count in having.items()
-            if has == what and count == len(chosen)
-        ]
-
-    if parts.left_out:
-        _log.warning(
-            "states and actions lack the %s, as some takes do", " and ".join(parts.left_out)
-        )
-    streams = [name for name in all_have("frames") if depth is not False or name.endswith("/color")]
-    common = Common(parts, streams, set(all_have("lens")), set(all_have("pose")))
-    in_space = common.with_lens & common.with_pose & set(streams)
-    if points and not any(name.endswith("/depth") for name in in_space):
-        raise MimeError(
-            "`points` needs a camera with depth, intrinsics and a pose in every take; see `mime calibrate`"
-        )
-    return common
+    return [stream for stream, count in counts.items() if count == len(chosen)]
 
 
-def _abilities(demo: Demo, take: Take, name: str, needs_depth: bool) -> list[tuple[str, str]]:
-    """Pairs of a stream of the camera and something that it has."""
-    camera = take.cameras.get(name)
-    if camera is None or camera.color is None:
-        others = [each.name for each in take.cameras.values() if each.color]
-        cure = f"choose from {', '.join(others)}" if others else "pass cameras=[]"
-        raise MimeError(f"{demo.id} has no {name} camera with colour; {cure}")
-    known = {"color": (camera.lens, camera.mount)}
-    if np.isfinite(camera.depth_scale):
-        known["depth"] = (camera.depth_lens, camera.depth_mount)
-    elif needs_depth:
-        raise MimeError(f"{demo.id} has no {name} camera with metric depth; leave out `depth`")
-    abilities = []
-    for part, (lens, mount) in known.items():
-        has = {"frames": True, "lens": lens, "pose": mount}
-        abilities += [(f"{name}/{part}", what) for what in has if has[what]]
-    return abilities
+def _check_points(chosen: Sequence[Chosen], found: Sequence[_Found]) -> None:
+    """Every cloud is made from the same cameras, so one that a take lacks would be lost to all."""
+    in_space = [
+        {name for name in one.with_pose if name in one.with_lens and name.endswith("/depth")}
+        for one in found
+    ]
+    in_any = set().union(*in_space)
+    for one, own in zip(chosen, in_space):
+        if own != in_any or not own:
+            raise MimeError(
+                f"`points` needs depth, intrinsics and a pose, which {one.demo.id} lacks for "
+                f"{min(in_any - own, default='every camera')}; leave it out, or see `mime calibrate`"
+            )
+
+
+def _look_over(chosen: Chosen, wanted: Wanted) -> _Found:
+    demo, take = chosen.demo, chosen.take.reopened()
+    if wanted.human and not (demo.human and demo.human.reopened().reference_color):
+        raise MimeError(f"{demo.id} has no human take; leave it out, or leave out `human`")
+    known = {}
+    for name in wanted.cameras:
+        camera = take.cameras.get(name)
+        if camera is None or camera.color is None:
+            others = [each.name for each in take.cameras.values() if each.color]
+            cure = f"choose from {', '.join(others)}" if others else "pass cameras=[]"
+            raise MimeError(f"{demo.id} has no {name} camera with colour; {cure}")
+        known[f"{name}/color"] = (camera.lens, camera.mount)
+        if np.isfinite(camera.depth_scale) and wanted.depth is not False:
+            known[f"{name}/depth"] = (camera.depth_lens, camera.depth_mount)
+        elif wanted.depth:
+            raise MimeError(f"{demo.id} has no {name} camera with metric depth; leave out `depth`")
+    return _Found(
+        Parts.of(take),
+        list(known),
+        [stream for stream, (lens, _) in known.items() if lens],
+        [stream for stream, (_, mount) in known.items() if mount],
+    )

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from mime_collect.dataset.transitions import Parts, Transitions
-from tests.support.exports import export
+from mime_collect.dataset.parts import Parts
+from mime_collect.dataset.people.reviewer import Reviewer
+from mime_collect.dataset.transitions import Transitions
+from tests.support.exports import add_gappy, export
 from tests.support.ros import ROOT
 
 # Small and short, and with no weights to download.
@@ -58,16 +60,18 @@ def test_the_real_loader_gives_back_every_row(dataset, accepted, tmp_path, form)
 @pytest.mark.parametrize(("policy", "depth"), [("act", False), ("diffusion", False), ("act", True)])
 def test_the_printed_line_trains_on_the_train_split(dataset, accepted, tmp_path, policy, depth):
     folder = Path(python_of("lerobot")).parent
+    Reviewer(dataset, "Bo").accept(add_gappy(dataset, wrist=True))  # in pieces of 19 and 31 rows
     line = export(dataset, tmp_path / "my export", "lerobot", depth=depth).splitlines()[-1]
     program, *words = shlex.split(f"{line.replace('=act', f'={policy}')} {BRIEFLY} {SMALL[policy]}")
     output = run(tmp_path, folder / program, *words)
-    assert "dataset.num_frames=33 " in output
+    assert "dataset.num_frames=83 " in output
     assert "End of training" in output
     assert "loss:nan" not in output
 
 
 def test_robomimics_script_trains_on_the_train_split(dataset, accepted, tmp_path):
     python = python_of("robomimic")
+    Reviewer(dataset, "Bo").accept(add_gappy(dataset, wrist=True))
     _, *words = shlex.split(export(dataset, tmp_path / "out.hdf5", "robomimic").splitlines()[-1])
     config = json.loads(Path(words[-1]).read_text())
     config["experiment"].update(epoch_every_n_steps=2, validation_epoch_every_n_steps=1)
@@ -75,4 +79,4 @@ def test_robomimics_script_trains_on_the_train_split(dataset, accepted, tmp_path
     Path(words[-1]).write_text(json.dumps(config))
     output = run(tmp_path, python, *words)
     assert "finished run successfully" in output, output[-3000:]
-    assert "num_sequences=33" in output
+    assert "num_sequences=83" in output

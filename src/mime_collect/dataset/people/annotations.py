@@ -33,9 +33,13 @@ def steps(
 ) -> list[Step]:
     """A take's steps in order: those within `trim`, in seconds from its start."""
     written = distinct_values(standing(history, f"steps {take}"))
-    first_s, last_s = trim or (0.0, float("inf"))
+    return steps_within(written[-1] if written else (), *(trim or (0.0, float("inf"))))
+
+
+def steps_within(of_take: Sequence[Step], first_s: float, last_s: float) -> list[Step]:
+    """What lies of them in a span, in seconds from its start."""
     return [
         Step(max(start_s, first_s) - first_s, min(end_s, last_s) - first_s, name)
-        for start_s, end_s, name in (written[-1] if written else ())
+        for start_s, end_s, name in of_take
         if start_s < last_s and end_s > first_s
     ]

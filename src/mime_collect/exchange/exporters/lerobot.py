@@ -23,8 +23,9 @@ from mime_collect.exchange.exporters.lerobot_statistics import Statistics
 from mime_collect.exchange.exporters.mp4 import pixel_format, write_human_video, write_video
 from mime_collect.exchange.exporters.options import Options
 from mime_collect.exchange.exporters.pictures import Pictures
-from mime_collect.exchange.exporters.rows import ImageSpec, Rows, Schema, column_name, common_schema
-from mime_collect.exchange.exporters.selection import Episode, Selection
+from mime_collect.exchange.exporters.rows import Piece, Rows, column_name, plan
+from mime_collect.exchange.exporters.schema import ImageSpec, Schema
+from mime_collect.exchange.exporters.selection import Selection
 from mime_collect.runtime.outputs import check_new, new_output
 
 _CHUNK = 1000
@@ -40,7 +41,7 @@ _Totals = Dict[str, Statistics]
 
 
 class _Job(NamedTuple):
-    episode: Episode
+    piece: Piece
     number: int
     first_index: int
     task_index: int
@@ -48,13 +49,14 @@ class _Job(NamedTuple):
 
 def write(out: Path, selection: Selection, options: Options) -> str:
     """A dataset for each split, since LeRobot trains on all of one. The first is `out` itself."""
-    by_split = {split: [e for e in selection.episodes if e.split == split] for split in SHARES}
-    first, *others = [split for split, episodes in by_split.items() if episodes]
+    schema, pieces = plan(selection, options)
+    by_split = {split: [one for one in pieces if one.episode.split == split] for split in SHARES}
+    first, *others = [split for split in by_split if by_split[split]]
     out = out.absolute()
     roots = {first: out, **{split: out.with_name(f"{out.name}-{split}") for split in others}}
     for root in roots.values():
         check_new(root)
-    schema, statistics = common_schema(selection.episodes, options), ""
+    statistics = ""
     with ExitStack() as outputs:
         for split, root in roots.items():
             draft = outputs.enter_context(new_output(root))
@@ -66,7 +68,7 @@ def write(out: Path, selection: Selection, options: Options) -> str:
 
 
 def _training_advice(root: Path, schema: Schema) -> str:
-    colors = {_key(name): spec for name, spec in schema.images.items() if not spec.depth_scale}
+    colors = {_key(name): spec for name, spec in schema.colors.items()}
     if not colors:
         return "LeRobot's ACT and Diffusion Policy need a colour camera, and this has none"
     words = ["lerobot-train", "--dataset.repo_id=local/mime", f"--dataset.root={root}"]
@@ -99,15 +101,11 @@ def _depth_file(depth: Image) -> dict[str, Any]:
     return {"bytes": file.getvalue(), "path": None}
 
 
-def _count_rows(schema: Schema, episode: Episode) -> int:
-    return len(Rows(episode, schema))
-
-
 def _columns(rows: Rows, job: _Job) -> dict[str, Any]:
     count, frame_index = len(rows), np.arange(len(rows))
     return {
-        "observation.state": rows.transitions.state.astype(np.float32),
-        "action": rows.transitions.action.astype(np.float32),
+        "observation.state": rows.state.astype(np.float32),
+        "action": rows.action.astype(np.float32),
         # LeRobot takes a feature of three dimensions for a picture, so matrices lie flat.
         **{n: v.reshape(count, -1) if v.ndim > 2 else v for n, v in rows.columns().items()},
         "timestamp": (frame_index / rows.schema.rate_hz).astype(np.float32),
@@ -122,14 +120,14 @@ def _write_episode(
     root: Path, schema: Schema, pixels: int, share: float, job: _Job
 ) -> tuple[dict[str, Any], _Totals]:
     """Returns the episode's row of metadata, and the statistics of each feature."""
-    rows = Rows(job.episode, schema)
+    rows = Rows(job.piece, schema)
     place = dict(zip(("chunk_index", "file_index"), divmod(job.number, _CHUNK)))
     count, human_path = len(rows), f"human/episode-{job.number:06}.mp4"
-    has_human = write_human_video(root / human_path, job.episode.human, schema.options.masks)
+    has_human = write_human_video(root / human_path, rows.episode.human, schema.options.masks)
     columns = _columns(rows, job)
     meta = {
         "episode_index": job.number,
-        "tasks": [job.episode.instruction],
+        "tasks": [rows.episode.instruction],
         "length": count,
         "dataset_from_index": job.first_index,
         "dataset_to_index": job.first_index + count,
@@ -203,15 +201,13 @@ def _image_feature(spec: ImageSpec, rate_hz: int) -> dict[str, Any]:
     }
 
 
-def _write_dataset(root: Path, episodes: Sequence[Episode], schema: Schema) -> _Totals:
-    workers = schema.options.workers
+def _write_dataset(root: Path, pieces: Sequence[Piece], schema: Schema) -> _Totals:
+    workers, episodes = schema.options.workers, [piece.episode for piece in pieces]
     tasks = list(dict.fromkeys(episode.instruction for episode in episodes))
-    starts = np.cumsum(
-        [0, *workers.map(partial(_count_rows, schema), episodes, "Counting", "take")]
-    ).tolist()
+    starts = np.cumsum([0, *(piece.stretch.length for piece in pieces)]).tolist()
     jobs = [
-        _Job(episode, number, starts[number], tasks.index(episode.instruction))
-        for number, episode in enumerate(episodes)
+        _Job(piece, number, starts[number], tasks.index(piece.episode.instruction))
+        for number, piece in enumerate(pieces)
     ]
     pixels, share = max(_SAMPLED_PIXELS // len(episodes), 64), _SAMPLED_ROWS / starts[-1]
     results = workers.map(
@@ -232,7 +228,7 @@ def _write_dataset(root: Path, episodes: Sequence[Episode], schema: Schema) -> _
             "shape": list(v.shape[1:]) or [1],
             "names": schema.names_of(name),
         }
-        for name, v in _columns(Rows(episodes[0], schema), jobs[0]).items()
+        for name, v in _columns(Rows(pieces[0], schema), jobs[0]).items()
     }
     info = {
         "codebase_version": "v3.0",
@@ -244,9 +240,7 @@ def _write_dataset(root: Path, episodes: Sequence[Episode], schema: Schema) -> _
         "chunks_size": _CHUNK,
         "splits": {episodes[0].split: f"0:{len(episodes)}"},
         "data_path": _DATA_PATH,
-        "video_path": _VIDEO_PATH
-        if any(not spec.depth_scale for spec in schema.images.values())
-        else None,
+        "video_path": _VIDEO_PATH if schema.colors else None,
         "features": {**features, **images},
     }
     (root / "meta/episodes/chunk-000").mkdir(parents=True)

@@ -11,11 +11,11 @@ import av
 from mime_collect.arrays import Image, Indices
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
+from mime_collect.dataset.transitions import SAME_RATE, whole_rate_hz
 from mime_collect.exchange.exporters.options import Region
 from mime_collect.exchange.exporters.pictures import Pictures
 from mime_collect.exchange.exporters.splicing import spliced
 
-_SAME_RATE = 0.05
 _LOSSY = ("libx264", "yuv420p", {"crf": "20"})
 _LOSSLESS = ("libx264rgb", "rgb24", {"qp": "0"})
 
@@ -24,15 +24,10 @@ def pixel_format(width: int, height: int) -> str:
     return "yuv444p" if width % 2 or height % 2 else "yuv420p"
 
 
-def whole_rate_hz(take: Take) -> int:
-    """The rate at which its ticks really came, to the nearest whole number."""
-    return max(round((len(take) - 1) / max(float(take.times[-1]), 1e-3)), 1)
-
-
 def write_video(path: Path, pictures: Pictures, rows: Indices, rate_hz: int) -> None:
     """One frame for each of these rows of the stream."""
     stream, (height, width) = pictures.stream, pictures.size
-    skips_few = stream.period_s * rate_hz >= 1 - _SAME_RATE
+    skips_few = stream.period_s * rate_hz >= 1 - SAME_RATE
     # A take pads an odd size, which a player would show.
     if pictures.unchanged and skips_few and pixel_format(width, height) == "yuv420p":
         _copy_packets(path, stream, rows, rate_hz)

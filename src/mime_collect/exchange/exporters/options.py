@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, Sequence
 
+from mime_collect.dataset.parts import Parts
 from mime_collect.dataset.storage.sample import size_problem
 from mime_collect.errors import MimeError
 from mime_collect.runtime.parallel import LOCAL, Workers
@@ -50,6 +51,7 @@ class Options(NamedTuple):
     size: tuple[int, int] | None = None  # height, width
     fps: int | None = None
     actions: str = "joints"
+    parts: Parts | None = None  # by default, those that most takes have
     # Of bags.
     raw_images: bool = False
 

@@ -16,8 +16,9 @@ from mime_collect.arrays import Floats
 from mime_collect.baxter.joints import JOINT_NAMES, LOWER_RAD, UPPER_RAD
 from mime_collect.exchange.exporters.hdf5_file import new_hdf5
 from mime_collect.exchange.exporters.options import Options
-from mime_collect.exchange.exporters.rows import Rows, Schema, column_name, common_schema
-from mime_collect.exchange.exporters.selection import Episode, Selection
+from mime_collect.exchange.exporters.rows import Piece, Rows, column_name, plan
+from mime_collect.exchange.exporters.schema import Schema
+from mime_collect.exchange.exporters.selection import Selection
 from mime_collect.runtime.outputs import new_output
 
 DEPTH_RANGE_M = 10.0  # robomimic clips depth to 0..1, so metres are divided by this
@@ -30,8 +31,8 @@ def write(out: Path, selection: Selection, options: Options) -> str:
     out = out.absolute()
     config_path = out.with_name(f"{out.stem}-bc.json")
     with new_output(config_path) as config_draft, new_output(out) as draft:
-        schema = common_schema(selection.episodes, options)
-        rows = _write_file(draft, selection.episodes, schema)
+        schema, pieces = plan(selection, options)
+        rows = _write_file(draft, pieces, schema)
         config_draft.write_text(json.dumps(_config(out, schema, rows), indent=1))
     if "train" not in rows:
         return ""
@@ -39,25 +40,25 @@ def write(out: Path, selection: Selection, options: Options) -> str:
     return f"To train behaviour cloning on its train split:\n{shlex.join(words)}"
 
 
-def _write_file(path: Path, episodes: Sequence[Episode], schema: Schema) -> dict[str, int]:
+def _write_file(path: Path, pieces: Sequence[Piece], schema: Schema) -> dict[str, int]:
     """Returns the number of rows under each mask."""
     masks: dict[str, list[str]] = {}
     work = partial(_write_episode, path.parent, schema)
     with new_hdf5(path) as (file, check_written):
         data = file.create_group("data")
-        parts = schema.options.workers.map(work, episodes, "Exporting", "take")
-        for number, (episode, part) in enumerate(zip(episodes, parts)):
+        drafts = schema.options.workers.map(work, pieces, "Exporting", "take")
+        for number, ((episode, _), draft) in enumerate(zip(pieces, drafts)):
             name = f"demo_{number}"
-            with h5py.File(part, "r", locking=False) as written:
+            with h5py.File(draft, "r", locking=False) as written:
                 written.copy("demo", data, name)
-            part.unlink()
+            draft.unlink()
             check_written()
             _add_next_observations(data[name])
             for mask in (episode.split.replace("val", "valid"), f"task_{episode.task}"):
                 masks.setdefault(mask, []).append(name)
         low, high = _action_range(data, schema)
         for demo in data.values():
-            demo["actions"][:] = np.clip(2 * (demo["actions"][:] - low) / (high - low) - 1, -1, 1)
+            demo["actions"][:] = 2 * (demo["actions"][:] - low) / (high - low) - 1
         lengths = {name: int(demo.attrs["num_samples"]) for name, demo in data.items()}
         data.attrs.update(
             total=sum(lengths.values()),
@@ -75,26 +76,32 @@ def _write_file(path: Path, episodes: Sequence[Episode], schema: Schema) -> dict
 
 
 def _action_range(data: h5py.Group, schema: Schema) -> tuple[Floats, Floats]:
-    """The limits of a joint or a gripper; of anything else, as far as the takes go either way."""
+    """The limits of a joint or a gripper; of anything else, as far as the takes go either way.
+
+    A real joint can be pushed a little past its limit, and then the range holds that too.
+    """
     limits = dict(zip(JOINT_NAMES, zip(LOWER_RAD, UPPER_RAD)))
-    reach = np.max([np.abs(demo["actions"][:]).max(axis=0) for demo in data.values()], axis=0)
+    least = np.min([demo["actions"][:].min(axis=0) for demo in data.values()], axis=0)
+    most = np.max([demo["actions"][:].max(axis=0) for demo in data.values()], axis=0)
+    reaches = np.maximum(np.maximum(-least, most), _LEAST_ACTION_RANGE)
     ranges = []
-    for name, most in zip(schema.action_names, np.maximum(reach, _LEAST_ACTION_RANGE)):
+    for name, reach in zip(schema.action_names, reaches):
         if name.endswith("_gripper"):
             ranges.append((0.0, 100.0))
         else:
-            ranges.append(limits[name] if schema.options.actions == "joints" else (-most, most))
+            ranges.append(limits[name] if schema.options.actions == "joints" else (-reach, reach))
     low, high = np.transpose(ranges)
-    return low, high
+    return np.minimum(low, least), np.maximum(high, most)
 
 
-def _write_episode(folder: Path, schema: Schema, episode: Episode) -> Path:
-    rows, path = Rows(episode, schema), folder / f".{episode.demo}.{episode.take.name}.h5"
-    state, joints = rows.transitions.state, 7 * len(schema.parts.arms)
+def _write_episode(folder: Path, schema: Schema, piece: Piece) -> Path:
+    rows, episode = Rows(piece, schema), piece.episode
+    path = folder / f".{episode.demo}.{episode.take.name}.{piece.stretch.start}.h5"
+    state, joints = rows.state, 7 * len(schema.parts.arms)
     with new_hdf5(path) as (file, check_written):
         demo = file.create_group("demo")
         demo.attrs.update(num_samples=len(rows), instruction=episode.instruction, **rows.labels())
-        demo["actions"] = rows.transitions.action
+        demo["actions"] = rows.action
         demo["rewards"], demo["states"] = np.zeros(len(rows)), np.zeros((len(rows), 0))
         demo["dones"] = (np.arange(len(rows)) == len(rows) - 1).astype(int)
         demo["obs/joint_pos"] = state[:, :joints]
@@ -147,7 +154,7 @@ def _config(out: Path, schema: Schema, rows: dict[str, int]) -> object:
     validate = rows.get("valid", 0) >= _BATCH  # it drops a batch that is not full
     observed = {
         "low_dim": ["joint_pos", "gripper_pos"] if schema.parts.grippers else ["joint_pos"],
-        "rgb": [_image_key(name) for name, spec in schema.images.items() if not spec.depth_scale],
+        "rgb": list(map(_image_key, schema.colors)),
     }
     return {
         "algo_name": "bc",

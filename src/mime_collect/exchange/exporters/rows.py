@@ -1,137 +1,64 @@
-"""Episodes as the rows of one table: the same columns, cameras, size and rate throughout."""
+"""Takes as the episodes of a training export. A take is cut at its gaps, since trainers read no marks."""
 
 from __future__ import annotations
 
 import json
-import logging
-from collections import Counter
 from functools import partial
-from typing import Any, NamedTuple, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mime_collect.arrays import Floats, Indices
-from mime_collect.baxter.joints import ARM, JOINT_NAMES, SIDES
-from mime_collect.dataset.frames import Frames
+from mime_collect.baxter.joints import SIDES
 from mime_collect.dataset.lens import Lens
+from mime_collect.dataset.people.annotations import Step, steps_within
+from mime_collect.dataset.shortfall import Shortfall
 from mime_collect.dataset.take import Take
-from mime_collect.dataset.transitions import Parts, Transitions
+from mime_collect.dataset.transitions import Stretch, Transitions
 from mime_collect.errors import MimeError
-from mime_collect.exchange.exporters.mp4 import whole_rate_hz
 from mime_collect.exchange.exporters.options import Options
 from mime_collect.exchange.exporters.pictures import Pictures
-from mime_collect.exchange.exporters.selection import Episode
-
-_log = logging.getLogger(__name__)
-
-
-class ImageSpec(NamedTuple):
-    height: int
-    width: int
-    depth_scale: float | None  # None for colour
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return self.height, self.width
+from mime_collect.exchange.exporters.schema import ImageSpec, Schema, usual_schema
+from mime_collect.exchange.exporters.selection import Episode, Selection
 
 
-class Schema(NamedTuple):
-    rate_hz: int
-    parts: Parts
-    images: dict[str, ImageSpec]
-    measures: frozenset[str]  # those that some take has
-    options: Options
+class Piece(NamedTuple):
+    """What a trainer takes for an episode: all of a take, unless that has gaps."""
 
-    @property
-    def action_names(self) -> list[str]:
-        return self.parts.action_names(self.options.actions)
-
-    def names_of(self, column: str) -> list[str] | None:
-        """What each number in a row of this column is."""
-        if column in ("observation.state", "action"):
-            return self.action_names if column == "action" else self.parts.state_names
-        if column in ("robot.velocities", "robot.efforts"):
-            return [name for side in self.parts.arms for name in JOINT_NAMES[ARM[side]]]
-        if column == "robot.endpoints":
-            return Parts(self.parts.arms, ()).action_names("endpoints")
-        return None
+    episode: Episode
+    stretch: Stretch
 
 
-class _Survey(NamedTuple):
-    rate_hz: int
-    parts: Parts
-    images: dict[str, ImageSpec]
-    measures: frozenset[str]
-    has_gaps: bool
+def plan(selection: Selection, options: Options) -> tuple[Schema, list[Piece]]:
+    """Also drops from the selection the takes that give nothing, and names them."""
+    shortfall = Shortfall()
+    schema, episodes = usual_schema(selection.episodes, options, shortfall)
+    found = options.workers.map(partial(_inspect, schema), episodes, "Finding gaps", "take")
+    pieces, measures, selection.episodes = [], set(), []
+    for (stretches, rows, known), episode in zip(found, episodes):
+        shortfall.note_gaps(episode.demo, stretches, rows)
+        if stretches:
+            selection.episodes.append(episode)
+            pieces += [Piece(episode, stretch) for stretch in stretches]
+            measures.update(known)
+    shortfall.log()
+    if not pieces:
+        raise MimeError("no take has two ticks in a row with all of its joints and pictures")
+    return schema._replace(measures=frozenset(measures)), pieces
 
 
-def _survey(options: Options, episode: Episode) -> _Survey:
-    take = episode.take.reopened()
-    parts = Parts.of(take)
-    if not parts.arms:
-        raise MimeError(f"{episode.demo} has no joint angles; reject it, or filter it out")
-    images = {
-        name: ImageSpec(about["height"], about["width"], about.get("depth_scale"))
-        for name, about in sorted(take.description["streams"].items())
-        if (about["kind"] == "color" or (options.depth and about.get("depth_scale")))
-        and options.keeps(name)
-    }
-    transitions = Transitions(take, parts)
-    measures = _measures(transitions, images)
-    known = frozenset(name for name, rows in measures.items() if np.isfinite(rows).any())
-    return _Survey(whole_rate_hz(take), parts, images, known, not transitions.valid.all())
+def _transitions(schema: Schema, episode: Episode) -> Transitions:
+    take, streams = episode.take.reopened(), list(schema.images)
+    return Transitions(take, schema.parts, schema.rate_hz, schema.options.actions, streams)
 
 
-def common_schema(episodes: Sequence[Episode], options: Options) -> Schema:
-    """Raises if the takes have no arm in common, or other cameras than each other."""
-    surveys = list(options.workers.map(partial(_survey, options), episodes, "Measuring", "take"))
-    layouts = {tuple(one.images): episode.demo for one, episode in zip(surveys, episodes)}
-    if len(layouts) > 1:
-        kinds = [f"{demo} has {', '.join(names) or 'no video'}" for names, demo in layouts.items()]
-        raise MimeError(
-            f"the takes' cameras differ ({'; '.join(kinds[:2])}); narrow them with a filter, "
-            "--camera or --no-video"
-        )
-    parts = Parts.common(one.parts for one in surveys)
-    if not parts.arms:
-        raise MimeError("some takes have only the left arm and some only the right; filter them")
-    for part in parts.left_out:
-        lacking = [e.demo for one, e in zip(surveys, episodes) if part in one.parts.left_out]
-        _log.warning(
-            "the state and the action have no %s, because %d of %d takes lack it, such as %s",
-            *(part, len(lacking), len(episodes), lacking[0]),
-        )
-    if gappy := [e.demo for one, e in zip(surveys, episodes) if one.has_gaps]:
-        _log.warning(
-            "%d takes, such as %s, have gaps in their state; those rows are bridged, and not valid",
-            *(len(gappy), gappy[0]),
-        )
-    return Schema(
-        options.fps or _commonest([one.rate_hz for one in surveys]),
-        parts,
-        _common_images(surveys, options.size),
-        frozenset().union(*(one.measures for one in surveys)),
-        options,
-    )
-
-
-def _commonest(values: list[Any]) -> Any:
-    """Of several that are as common, the least."""
-    return Counter(sorted(values)).most_common(1)[0][0]
-
-
-def _common_images(surveys: list[_Survey], size: tuple[int, int] | None) -> dict[str, ImageSpec]:
-    """Policies want all colour at one size. The commonest leaves the most pictures as they are."""
-    colors = [spec.size for one in surveys for spec in one.images.values() if not spec.depth_scale]
-    images = {}
-    for name, first in surveys[0].images.items():
-        specs = [one.images[name] for one in surveys]
-        sizes = [spec.size for spec in specs] if first.depth_scale else colors
-        scale = first.depth_scale and min(spec.depth_scale or 0 for spec in specs)
-        height, width = size or _commonest(sizes)
-        images[name] = ImageSpec(height, width, scale)
-    return images
+def _inspect(schema: Schema, episode: Episode) -> tuple[list[Stretch], int, list[str]]:
+    """The take's stretches, its number of rows, and the measures that it has."""
+    transitions = _transitions(schema, episode)
+    measures = _measures(transitions, schema.images)
+    known = [name for name, rows in measures.items() if np.isfinite(rows).any()]
+    return transitions.stretches, len(transitions), known
 
 
 def _lens(take: Take, stream: str, spec: ImageSpec) -> Lens | None:
@@ -166,62 +93,60 @@ def _measures(transitions: Transitions, images: dict[str, ImageSpec]) -> dict[st
 
 
 class Rows:
-    """One episode, under a schema."""
+    """One piece, under a schema."""
 
-    def __init__(self, episode: Episode, schema: Schema) -> None:
-        self.episode, self.schema = episode, schema
-        self.take: Take = episode.take.reopened()
-        self.transitions = Transitions(
-            self.take, schema.parts, schema.rate_hz, schema.options.actions
-        )
+    def __init__(self, piece: Piece, schema: Schema) -> None:
+        self.episode, self.schema = piece.episode, schema
+        self._whole, self._own = _transitions(schema, piece.episode), piece.stretch.rows
+        self._take, self._ticks = self._whole.take, self._whole.ticks[self._own]
+        self._times = self._whole.times[self._own]
+        self.state, self.action = self._whole.state[self._own], self._whole.action[self._own]
 
     def __len__(self) -> int:
-        return len(self.transitions)
-
-    def _frames(self, name: str) -> Frames:
-        camera, part = name.split("/")
-        frames: Frames = getattr(self.take.cameras[camera], part)
-        return frames
+        return len(self._ticks)
 
     def pictures(self, name: str) -> tuple[Pictures, Indices]:
         """A stream's images, and which of them each row shows."""
-        pictures = Pictures(
-            self.take, name, self.schema.options.masks, self.schema.images[name].size
-        )
-        return pictures, self._frames(name).index[self.transitions.ticks]
+        masks, size = self.schema.options.masks, self.schema.images[name].size
+        return Pictures(self._take, name, masks, size), self._whole.frames[name].index[self._ticks]
+
+    def _steps(self) -> list[Step]:
+        """In seconds from the first row."""
+        is_last = self._own.stop == len(self._whole)
+        last_s = np.inf if is_last else float(self._times[-1])
+        return steps_within(self.episode.sub_steps, float(self._times[0]), last_s)
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """All but the state, the action and the pictures. What is unknown is zero, and not valid."""
-        transitions, ticks = self.transitions, self.transitions.ticks
         columns: dict[str, NDArray[Any]] = {
-            "stamp.tick": self.take.ticks_ns[0] + np.rint(transitions.times * 1e9).astype(np.int64),
-            "valid.joints": transitions.valid,
-            "valid.action": transitions.action_valid,
+            "stamp.tick": self._take.ticks_ns[0] + np.rint(self._times * 1e9).astype(np.int64),
+            "valid.joints": self._whole.valid[self._own],
+            "valid.action": self._whole.action_valid[self._own],
             "step": np.full(len(self), -1),
         }
-        for number, step in enumerate(self.episode.sub_steps):
-            within = (transitions.times >= step.start_s) & (transitions.times <= step.end_s)
-            columns["step"][within] = number
-        for name in self.schema.images:
-            frames = self._frames(name)
-            columns[f"stamp.{column_name(name)}"] = frames.stream.times_ns[frames.index[ticks]]
-            columns[f"valid.{column_name(name)}"] = frames.valid[ticks]
-        for name, values in _measures(transitions, self.schema.images).items():
+        since_s = self._times - self._times[0]
+        for number, step in enumerate(self._steps()):
+            columns["step"][(since_s >= step.start_s) & (since_s <= step.end_s)] = number
+        for name, frames in self._whole.frames.items():
+            shown = frames.index[self._ticks]
+            columns[f"stamp.{column_name(name)}"] = frames.stream.times_ns[shown]
+            columns[f"valid.{column_name(name)}"] = frames.valid[self._ticks]
+        for name, of_take in _measures(self._whole, self.schema.images).items():
             if name in self.schema.measures:
-                valid = np.isfinite(values).reshape(len(self), -1).all(axis=1)
+                values = of_take[self._own]
                 columns[name] = np.nan_to_num(values, posinf=0, neginf=0).astype(np.float32)
-                columns[f"valid.{name}"] = valid
+                columns[f"valid.{name}"] = np.isfinite(values).reshape(len(self), -1).all(axis=1)
         return columns
 
     def labels(self) -> dict[str, Any]:
-        """What holds for the whole episode."""
+        """What holds for the whole piece."""
         images = self.schema.images.items()
-        lenses = {column_name(name): _lens(self.take, name, spec) for name, spec in images}
+        lenses = {column_name(name): _lens(self._take, name, spec) for name, spec in images}
         return {
             **self.episode.labels(),
-            "simulated": self.take.header["simulated"],
-            "steps": json.dumps([step._asdict() for step in self.episode.sub_steps]),
-            "grippers": json.dumps(self.take.gripper_kinds),
+            "simulated": self._take.header["simulated"],
+            "steps": json.dumps([step._asdict() for step in self._steps()]),
+            "grippers": json.dumps(self._take.gripper_kinds),
             "lenses": json.dumps({key: lens._asdict() for key, lens in lenses.items() if lens}),
         }
 
