@@ -30,7 +30,8 @@ def _held_out_mm(fitted, unseen):
     (eye,) = solution.eyes
     check_steady("real", eye)
     checked_error_mm("real", eye)
-    ours = rms_mm(unseen.boards(eye.mount, eye.latency_s)[:, :3, 3] - solution.board[:3, 3])
+    boards = unseen.scaled(solution.scale.likeliest).boards(eye.mount, eye.latency_s)
+    ours = rms_mm(boards[:, :3, 3] - solution.board[:3, 3])
     return [ours, *(_opencv_mm(method, fitted, unseen, eye.latency_s) for method in OPENCV)]
 
 

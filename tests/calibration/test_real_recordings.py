@@ -13,7 +13,7 @@ def test_bad_views_do_not_spoil_a_real_arms_calibration(real_data):
     seen, unseen = (views.select(slice(first, None, 2)) for first in (0, 1))
     solution = solve_hand_eye([Eye(hand, corrupted(seen, 0.1, seed=0))], np.zeros((1, 3)))
     (eye,) = solution.eyes
-    boards = Eye(hand, unseen).boards(eye.mount, eye.latency_s)
+    boards = Eye(hand, unseen).scaled(solution.scale.likeliest).boards(eye.mount, eye.latency_s)
     assert rms_mm(boards[:, :3, 3] - solution.board[:3, 3]) < 3.9
     assert (~eye.inliers).sum() == 5
 

@@ -71,6 +71,16 @@ def test_with_no_wrist_cameras_the_rings_are_touched(tmp_path):
         solve(Take(film(tmp_path / "three.h5", rig, times[early], joints[early], view_at, 1)))
 
 
+def test_a_print_a_little_out_of_scale_misplaces_nothing(tmp_path):
+    rig = hidden_rig(SEED, ["head", "left_wrist"], width=320, depth="none")
+    calibration = solved(tmp_path, rig, scale=0.985)
+    for name, unit in rig.items():
+        found = calibration.cameras[name].mount
+        assert np.linalg.norm(np.subtract(found.xyz, unit.color.mount.xyz)) < 0.004
+        assert mount_error(found, unit.color.mount, SEED)[1] < 3
+    assert calibration.table.height_m == pytest.approx(TABLE.height_m, abs=0.001)
+
+
 def test_a_scaled_print_is_refused(tmp_path):
     with pytest.raises(RefusedError, match="scaled to 96%"):
         solved(tmp_path, left_wrist(), scale=0.96)

@@ -15,6 +15,8 @@ MAX_ERROR_MM = 20.0  # a real Baxter's own kinematics leave about 10
 _BLOCKS = 5
 _OUTLIER_SPREADS = 4.0  # root mean square over a measurement's columns
 _SPREAD_PER_MEDIAN = 1.4826  # of a normal distribution
+_PRINT_SPREAD = 0.01  # of the scales at which printers print
+_SCALE_DOUBT_PER_MM = 0.0012  # of a fit's error, as found with wrong joint offsets and on real arms
 
 Residuals = Callable[[Floats], Floats]  # from parameters to one row a measurement
 
@@ -31,6 +33,19 @@ class Fit(NamedTuple):
     parameters: Floats
     weights: Floats  # of each residual
     inliers: Mask  # (N,)
+
+
+class PrintScale(NamedTuple):
+    """The size of the printed board, as a multiple of its drawing's."""
+
+    measured: float  # against the arm's own movement
+    error_mm: float  # of the fit that measured it
+
+    @property
+    def likeliest(self) -> float:
+        """The arm's errors bias the measure, so a poor fit counts for less than the drawing."""
+        doubt = _SCALE_DOUBT_PER_MM * self.error_mm
+        return 1 + (self.measured - 1) * _PRINT_SPREAD**2 / (_PRINT_SPREAD**2 + doubt**2)
 
 
 def nudge(step: Floats) -> Floats:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple, Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mime_collect.arrays import Floats, Indices, Mask, between_rows
-from mime_collect.calibration.fitting import blocks, moved, nudge, robust_fit, weighted_fit
+from mime_collect.calibration.fitting import (
+    PrintScale,
+    blocks,
+    moved,
+    nudge,
+    rms_mm,
+    robust_fit,
+    weighted_fit,
+)
 
 LATENCY_RANGE_S = (-0.5, 1.0)
 _LEAST_SPREAD = np.repeat([1e-3, 3e-4], 3)  # radians, then metres
@@ -35,11 +44,15 @@ class Eye(NamedTuple):
     hand: Track  # in the base frame
     views: Track  # the board in the camera's frame, on the camera's time
 
-    def boards(self, mount: Floats, latency_s: float, scale: float = 1.0) -> Floats:
-        """Where each view puts the board in the base frame, if it is `scale` times its size."""
-        views = self.views.poses.copy()
-        views[:, :3, 3] *= scale
-        return self.hand.at(self.views.seconds - latency_s) @ mount @ views
+    def scaled(self, scale: float) -> Eye:
+        """With a board of `scale` times the size, which lies as many times as far away."""
+        poses = self.views.poses.copy()
+        poses[:, :3, 3] *= scale
+        return Eye(self.hand, Track(self.views.seconds, poses))
+
+    def boards(self, mount: Floats, latency_s: float) -> Floats:
+        """Where each view puts the board in the base frame."""
+        return self.hand.at(self.views.seconds - latency_s) @ mount @ self.views.poses
 
 
 class SolvedEye(NamedTuple):
@@ -52,7 +65,7 @@ class SolvedEye(NamedTuple):
 class Solution(NamedTuple):
     board: Floats  # (4, 4) in the base frame
     eyes: list[SolvedEye]
-    scale: float  # the size that would suit the board best; the rest takes it as 1
+    scale: PrintScale  # the rest is for its likeliest
 
 
 def least_turn_deg(poses: Floats) -> float:
@@ -118,13 +131,13 @@ class _Problem:
         own = parameters[6:].reshape(-1, 7)
         return [(mount @ nudge(row), float(row[6])) for mount, row in zip(self._mounts, own)]
 
-    def misplacements(self, parameters: Floats, scale: float = 1.0) -> Floats:
+    def misplacements(self, parameters: Floats, scale: float) -> Floats:
         """(N, 4, 4): the board by each view, in the frame of the fitted board."""
         placings = zip(self._eyes, self.placings(parameters))
-        boards = np.concatenate([eye.boards(*placing, scale) for eye, placing in placings])
-        return np.asarray(np.linalg.inv(self.board(parameters)) @ boards)
+        boards = [eye.scaled(scale).boards(*placing) for eye, placing in placings]
+        return np.asarray(np.linalg.inv(self.board(parameters)) @ np.concatenate(boards))
 
-    def residuals(self, parameters: Floats, scale: float = 1.0) -> Floats:
+    def residuals(self, parameters: Floats, scale: float) -> Floats:
         errors = self.misplacements(parameters, scale)
         return np.hstack([Rotation.from_matrix(errors[:, :3, :3]).as_rotvec(), errors[:, :3, 3]])
 
@@ -144,21 +157,27 @@ def solve_fixed_eye(eye: Eye, board: Floats, probes_m: Floats) -> SolvedEye:
 def solve_hand_eye(eyes: Sequence[Eye], probes_m: Floats) -> Solution:
     """One fit for all eyes. Errors are measured at the (P, 3) `probes_m`, points on the board."""
     problem = _Problem(eyes)
-    fit = robust_fit(problem.residuals, problem.start, _LEAST_SPREAD)
+
+    def misses_m(parameters: Floats, scale: float) -> Floats:
+        return moved(problem.misplacements(parameters, scale), probes_m) - probes_m
+
+    free = robust_fit(
+        lambda parameters: problem.residuals(parameters[:-1], parameters[-1]),
+        np.append(problem.start, 1.0),
+        _LEAST_SPREAD,
+    )
+    start, measured = free.parameters[:-1], float(free.parameters[-1])
+    scale = PrintScale(measured, rms_mm(misses_m(start, measured)[free.inliers]))
+    residuals = partial(problem.residuals, scale=scale.likeliest)
+    fit = robust_fit(residuals, start, _LEAST_SPREAD, rounds=2)
     seconds = np.concatenate([eye.views.seconds for eye in eyes])
     held_out_m = np.empty((len(seconds), *probes_m.shape))
     for block in blocks(np.argsort(seconds)):
-        without = weighted_fit(problem.residuals, fit.parameters, fit.weights * ~block[:, None])
-        held_out_m[block] = moved(problem.misplacements(without)[block], probes_m) - probes_m
-    with_scale = robust_fit(
-        lambda parameters: problem.residuals(parameters[:-1], parameters[-1]),
-        np.append(fit.parameters, 1.0),
-        _LEAST_SPREAD,
-        rounds=2,
-    )
+        without = weighted_fit(residuals, fit.parameters, fit.weights * ~block[:, None])
+        held_out_m[block] = misses_m(without, scale.likeliest)[block]
     ends = np.cumsum([len(eye.views.seconds) for eye in eyes])[:-1]
     parts = zip(
         problem.placings(fit.parameters), np.split(fit.inliers, ends), np.split(held_out_m, ends)
     )
     solved = [SolvedEye(*placing, inliers, errors) for placing, inliers, errors in parts]
-    return Solution(problem.board(fit.parameters), solved, float(with_scale.parameters[-1]))
+    return Solution(problem.board(fit.parameters), solved, scale)

@@ -14,7 +14,7 @@ LEAST_MOVING_VIEWS, LEAST_FIXED_VIEWS = 20, 5
 LEAST_TURN_DEG = 6.0
 SWAPPED_CURE = "Exchange the two cameras' serial numbers, or their topics, in the rig."
 _MAX_OUTLIER_SHARE = 0.25
-_MAX_SCALE_ERROR = 0.02  # "fit to page" shrinks by 3% or more
+_MAX_SCALE_ERROR = 0.02  # less is corrected for; more may as well be a wrong lens
 _MAX_TILT_DEG = 3.0
 _MOVED_M = 0.003
 

@@ -123,13 +123,13 @@ def _solve_colors(
         board, touch_error_mm, scale = touches.fit_marks(_touches(take))
         solved, board_errors_mm = {}, [touch_error_mm]
     fixed = {
-        name: solve_fixed_eye(each.eye, board, MARKS_M)
+        name: solve_fixed_eye(each.eye.scaled(scale.likeliest), board, MARKS_M)
         for name, each in sighted.items()
         if name not in moving
     }
     for name, each in {**fixed, **solved}.items():
         refusals.check_steady(name, each)
-    refusals.check_scale(scale)
+    refusals.check_scale(scale.measured)
     errors_mm = {name: refusals.checked_error_mm(name, each) for name, each in solved.items()}
     refusals.check_level(board)
     # A fixed camera is placed by the board, so it is no better known than the board is.

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from mime_collect.arrays import Floats, between_rows
 from mime_collect.calibration.board import MARKS_M
-from mime_collect.calibration.fitting import blocks, check_error, moved, nudge, rms_mm
+from mime_collect.calibration.fitting import PrintScale, blocks, check_error, moved, nudge, rms_mm
 
 _STEP_S = 0.1
 _STILL_M = 0.003
@@ -20,7 +20,7 @@ _NEAR_MARK_M = 0.015
 class PointFit(NamedTuple):
     pose: Floats  # (4, 4), which takes the known points to the touched ones
     error_mm: float  # on points that the fit did not see
-    scale: float  # of the touched points against the known ones
+    scale: PrintScale  # of the touched points against the known ones
 
 
 def _rigid(known: Floats, touched: Floats) -> Floats:
@@ -37,16 +37,21 @@ def _level(known: Floats, touched: Floats) -> Floats:
     return pose
 
 
-def fit_points(known: Floats, touched: Floats) -> PointFit:
-    """Relates (N, 3) points to where a fingertip was at each. Refuses pairs that do not agree."""
+def _held_out_mm(known: Floats, touched: Floats) -> float:
     misses = [
         moved(_rigid(known[~block], touched[~block]), known[block]) - touched[block]
         for block in blocks(np.arange(len(known)))
     ]
-    error_mm = rms_mm(np.concatenate(misses))
+    return rms_mm(np.concatenate(misses))
+
+
+def fit_points(known: Floats, touched: Floats) -> PointFit:
+    """Relates (N, 3) points to where a fingertip was at each. Refuses pairs that do not agree."""
+    error_mm = _held_out_mm(known, touched)
     check_error("The fingertip", error_mm, "Touch the middle of each ring, and hold still.")
-    sizes = [rms_mm(points - points.mean(axis=0)) for points in (touched, known)]
-    return PointFit(_rigid(known, touched), error_mm, sizes[0] / sizes[1])
+    measured = rms_mm(touched - touched.mean(axis=0)) / rms_mm(known - known.mean(axis=0))
+    scale = PrintScale(measured, _held_out_mm(known * measured, touched))
+    return PointFit(_rigid(known, touched), error_mm, scale)
 
 
 def fit_marks(touched: Floats) -> PointFit:
