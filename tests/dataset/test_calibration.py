@@ -1,5 +1,4 @@
 import shutil
-import socket
 
 import pytest
 
@@ -12,8 +11,10 @@ from mime_collect.dataset.calibration import (
     calibration_at,
     calibration_of_take,
     current_calibration,
+    only_others_are_calibrated,
     read_calibration,
 )
+from mime_collect.dataset.stations import this_station
 from mime_collect.errors import DamagedError
 from tests.support.takes import add_demo, flip_byte
 
@@ -66,10 +67,18 @@ def test_the_latest_recording_that_covers_a_moment_applies(tmp_path):
 
 def test_a_copied_calibration_applies_to_an_earlier_take(tmp_path):
     ours, theirs = Dataset.create(tmp_path / "ours"), Dataset.create(tmp_path / "theirs")
-    take = add_demo(ours, video=False, host=socket.gethostname()).robot[0]
+    take = add_demo(ours, video=False, host=this_station()).robot[0]
     assert calibration_of_take(take.path, take.description) is None
-    later = calibration("1", 2**62, since_ns=0, station=socket.gethostname())
+    later = calibration("1", 2**62, since_ns=0, station=this_station())
     later.save(theirs.layout)
     shutil.copytree(theirs.path / "calibrations", ours.path / "calibrations")
     assert calibration_of_take(take.path, take.description) == later
     assert current_calibration(ours.layout) == later
+
+
+def test_another_computer_of_the_same_host_name_shares_no_calibration(dataset, tmp_path):
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/machine-id").write_text("another")
+    calibration("1", 0, station=this_station(tmp_path)).save(dataset.layout)
+    assert add_demo(dataset, video=False, host=this_station()).robot[0].calibration is None
+    assert only_others_are_calibrated(dataset.layout)

@@ -18,6 +18,7 @@ from mime_collect.capture.recording import RESERVE_BYTES, Recording
 from mime_collect.capture.rig import Rig
 from mime_collect.capture.twins import Twins
 from mime_collect.capture.wire import UnreadableError
+from mime_collect.dataset.stations import bag_station
 from mime_collect.dataset.storage import trash
 from mime_collect.dataset.storage.layout import TAKE_KINDS, Layout, take_kind
 from mime_collect.dataset.storage.records import typed
@@ -183,7 +184,10 @@ class Recorder:
             if recording is None:
                 raise MimeError("no take is being recorded")
             stop_ns = self._clock() if self._clock else None
-            interruption = recording.stop(self._closing_notes(recording), interruption, stop_ns)
+            notes = self._closing_notes(recording)
+            if self._wall_clock is None:  # a bag, read or replayed, may be any robot's
+                notes["host"] = self._bag_station()
+            interruption = recording.stop(notes, interruption, stop_ns)
             checked = self._checking.submit(_check, recording, check)
             stored = self._storing.submit(_store, recording, checked)
             return Stopped(
@@ -212,6 +216,10 @@ class Recorder:
                 side: gripper_kind(id_) for side, id_ in ids.items() if gripper_kind(id_) != "none"
             }
         }
+
+    def _bag_station(self) -> str:
+        infos = {name: self.feeds[f"{name}/info"].latest for name in self.rig.cameras}
+        return bag_station({name: info.rows[0][1] for name, info in infos.items() if info})
 
     def _head_pan(self) -> float:
         latest = self.feeds["head_pan"].latest

@@ -1,20 +1,23 @@
 """The command that finds where the cameras are."""
 
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Optional
+from typing import TYPE_CHECKING, Dict, Iterator, Optional, Tuple
 
 import typer
 from typing_extensions import Annotated
 
 from mime_collect.cli.app import RigFile, app, open_dataset, print_closing, print_table
-from mime_collect.errors import MimeError
+from mime_collect.errors import MimeError, unknown
 
 if TYPE_CHECKING:
     from mime_collect.calibration.keeping import Span
     from mime_collect.capture.rig import Rig
     from mime_collect.dataset.calibration import Calibration
     from mime_collect.dataset.dataset import Dataset
+    from mime_collect.dataset.demo import Demo
+    from mime_collect.dataset.storage.take_schema import TakeDescription
 
 _TIMES = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
 
@@ -46,9 +49,7 @@ def calibrate(
     ] = None,
     station: Annotated[
         Optional[str],
-        typer.Option(
-            metavar="NAME", help="The computer that records those takes, if not this one."
-        ),
+        typer.Option(metavar="NAME", help="Apply it to this station's takes, not the recording's."),
     ] = None,
 ) -> None:
     """Measure every camera's mount and latency, and the table, from a printed board."""
@@ -65,20 +66,38 @@ def calibrate(
 
     span = Span(station, _nanoseconds(since), _nanoseconds(until))
     loaded = load_rig(rig) if rig else None
+    opened = open_dataset(dataset, create=True)
+    if station is not None:
+        _check_station(opened, station)
     if bag:
-        opened = open_dataset(dataset, create=True)
         calibration = _solve_file(opened, bag.expanduser(), loaded, span)
     else:
         from mime_collect.ros.commands.calibrate import calibrate_live
 
-        opened = open_dataset(dataset, create=True)
         calibration = calibrate_live(opened.layout, loaded or load_rig(DEFAULT_RIG), span)
     _report(calibration)
-    _check_again(opened, calibration)
+    _review_takes(opened, calibration)
 
 
 def _nanoseconds(time: Optional[datetime]) -> Optional[int]:
     return None if time is None else round(time.timestamp()) * 10**9
+
+
+def _takes(dataset: "Dataset") -> "Iterator[Tuple[Demo, TakeDescription]]":
+    from mime_collect.runtime.progress import progress
+
+    for demo in progress(list(dataset), "Looking over"):
+        if not demo.damage:
+            yield from ((demo, take.reopened().description) for take in demo.takes)
+
+
+def _check_station(dataset: "Dataset", station: str) -> None:
+    from mime_collect.dataset.stations import this_station
+
+    if station != this_station():
+        known = {this_station(), *(about.get("host", "") for _, about in _takes(dataset))}
+        if station not in known:
+            raise MimeError(unknown("station", station, sorted(known)))
 
 
 def _solve_file(
@@ -104,6 +123,8 @@ def _solve_file(
 
 
 def _report(calibration: "Calibration") -> None:
+    from mime_collect.dataset.stations import this_station
+
     rows = [
         (
             name,
@@ -123,18 +144,28 @@ def _report(calibration: "Calibration") -> None:
     )
     since = datetime.fromtimestamp(calibration.since_ns / 1e9)
     stored = f"It applies to the takes of {calibration.station} from {since:%Y-%m-%d %H:%M}."
+    if calibration.station != this_station():
+        stored += f" For this computer's, solve it again with --station {this_station()}"
     print_closing(stored, calibration.simulated)
 
 
-def _check_again(dataset: "Dataset", calibration: "Calibration") -> None:
-    """The findings of takes that the calibration now applies to were made without it."""
+def _review_takes(dataset: "Dataset", calibration: "Calibration") -> None:
+    """Check again the takes that have gained or lost a calibration, and name those left without."""
+    from mime_collect.dataset.calibration import calibration_at, solutions_of
     from mime_collect.quality.checking import check_demos
 
-    covered = [
-        demo
-        for demo in dataset
-        if not demo.damage and any(take.calibration == calibration for take in demo.takes)
-    ]
-    if covered:
-        check_demos(dataset, covered, again=True)
-        print(f"Demos already recorded that it applies to: {len(covered)}")
+    solutions = solutions_of(dataset.layout, calibration)
+    changed: Dict[str, Demo] = {}
+    left: Counter[str] = Counter()
+    for demo, about in _takes(dataset):
+        station, start_ns = about.get("host", ""), about["start_ns"]
+        place = (station, start_ns, about.get("simulated", False))
+        if any(solution.covers(*place) for solution in solutions):
+            changed[demo.id] = demo
+        elif station and calibration.spans(start_ns) and not calibration_at(dataset.layout, *place):
+            left[station] += 1
+    if changed:
+        check_demos(dataset, list(changed.values()), again=True)
+        print(f"Demos already recorded that were checked again: {len(changed)}")
+    for station, count in left.items():
+        print(f"{count} takes of {station} have none. If that is this rig, add --station {station}")

@@ -6,7 +6,6 @@ merges by copying and can apply to takes that are older than it.
 
 from __future__ import annotations
 
-import socket
 import time
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 from mime_collect.baxter.mount import Mount
 from mime_collect.baxter.table import Table
 from mime_collect.dataset.register import use_current_format
+from mime_collect.dataset.stations import this_station
 from mime_collect.dataset.storage.layout import CALIBRATION_FILE, Layout, files_named
 from mime_collect.dataset.storage.records import make_shared_folder, read_record, write_record
 from mime_collect.dataset.storage.schema import Record
@@ -31,7 +31,7 @@ class CameraCalibration(NamedTuple):
 class Calibration(NamedTuple):
     id: str
     created: str
-    station: str  # the recording computer's name, which is a take's `host`
+    station: str  # where it was recorded, as a take's `host` names it
     simulated: bool
     recording: str  # the name of the take file beside it that it was solved from
     recorded_ns: int
@@ -42,10 +42,11 @@ class Calibration(NamedTuple):
     # The table is seldom quite level. Its top is where z = a x + b y + c, for these a, b and c.
     surface: tuple[float, float, float] | None = None
 
+    def spans(self, at_ns: int) -> bool:
+        return self.since_ns <= at_ns and (self.until_ns is None or at_ns < self.until_ns)
+
     def covers(self, station: str, at_ns: int, simulated: bool) -> bool:
-        ended = self.until_ns is not None and at_ns >= self.until_ns
-        here = (station, simulated) == (self.station, self.simulated)
-        return here and at_ns >= self.since_ns and not ended
+        return (station, simulated) == (self.station, self.simulated) and self.spans(at_ns)
 
     def record(self) -> Record:
         """What its file holds."""
@@ -94,11 +95,20 @@ def read_calibration(path: Path) -> Calibration:
 _read_once = lru_cache(maxsize=4096)(read_calibration)  # every take that is opened asks
 
 
+def _stored(layout: Layout) -> list[Calibration]:
+    files = (f for f in files_named(layout.calibrations, CALIBRATION_FILE) if f.suffix == ".json")
+    return sorted(map(_read_once, files), key=lambda each: (each.created, each.id))
+
+
+def solutions_of(layout: Layout, calibration: Calibration) -> list[Calibration]:
+    """A stored calibration, and those from the same recording that it replaces."""
+    recording = (calibration.station, calibration.recorded_ns)
+    return [each for each in _stored(layout) if (each.station, each.recorded_ns) == recording]
+
+
 def calibrations(layout: Layout) -> list[Calibration]:
     """A dataset's calibrations, oldest first. Of those from one recording, the last one stands."""
-    files = (f for f in files_named(layout.calibrations, CALIBRATION_FILE) if f.suffix == ".json")
-    stored = sorted(map(_read_once, files), key=lambda each: (each.created, each.id))
-    standing = {(each.station, each.recorded_ns): each for each in stored}
+    standing = {(each.station, each.recorded_ns): each for each in _stored(layout)}
     return sorted(standing.values(), key=lambda each: each.recorded_ns)
 
 
@@ -112,7 +122,12 @@ def calibration_at(
 
 def current_calibration(layout: Layout, simulated: bool = False) -> Calibration | None:
     """The one for a take that started now, on this computer."""
-    return calibration_at(layout, socket.gethostname(), time.time_ns(), simulated)
+    return calibration_at(layout, this_station(), time.time_ns(), simulated)
+
+
+def only_others_are_calibrated(layout: Layout, simulated: bool = False) -> bool:
+    """As when a station is new to a study, or its computer has been replaced or reinstalled."""
+    return bool(calibrations(layout)) and current_calibration(layout, simulated) is None
 
 
 def calibration_of_take(path: Path, description: TakeDescription) -> Calibration | None:

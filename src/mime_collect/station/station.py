@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import logging
-import socket
 from contextlib import suppress
 
 from mime_collect.baxter.driver import Driver
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.capture.rig import Rig
+from mime_collect.dataset.calibration import only_others_are_calibrated
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.people.roster import Participant, Roster
+from mime_collect.dataset.stations import is_this_station, this_station
 from mime_collect.errors import MimeError
 from mime_collect.station.assignment import Assignment, next_assignment
 from mime_collect.station.briefing import brief, example_of
@@ -34,7 +35,7 @@ class Station:
     def __init__(self, dataset: Dataset, rig: Rig, driver: Driver, recorder: RecorderPort) -> None:
         self._dataset = dataset
         self._roster = Roster(dataset.layout)
-        self._name = socket.gethostname()
+        self._name = this_station()
         self._dialog = Dialog(driver, rig, dataset.layout)
         self._taker = TakeTaker(self._dialog, recorder)
         self._surveyor = Surveyor(dataset)
@@ -89,10 +90,12 @@ class Station:
     def _choose_name(self) -> Flow[str]:
         dialog = self._dialog
         names: list[str] = []
-        chosen, refresh_at = self._last_chosen, dialog.now
+        chosen, refresh_at, notice = self._last_chosen, dialog.now, ""
         while True:
             if dialog.now >= refresh_at:
                 names = [person.name for person in self._roster.participants()]
+                unplaced = only_others_are_calibrated(self._dataset.layout, dialog.robot.simulated)
+                notice = "Staff: this station needs mime calibrate." if unplaced else ""
                 refresh_at = dialog.now + _ROSTER_REFRESH_S
             if not names:
                 sentence = "Ask the staff to add you: mime roster add"
@@ -103,7 +106,7 @@ class Station:
                 "name",
                 "Who are you?",
                 "Turn the wheel to your name.",
-                f"{dialog.fault.cause}." if dialog.fault else "",
+                f"{dialog.fault.cause}." if dialog.fault else notice,
                 "That's me",
                 choices=tuple(names),
                 selected=selected,
@@ -157,7 +160,7 @@ class Station:
     def _unfinished_demo(self, survey: Survey) -> Flow[DemoRun | None]:
         """One that they left at this station, and wish to go on with."""
         for demo in survey.of_person(self._person().name):
-            if demo.station == self._name and not demo.finished and demo.status == "pending":
+            if not demo.finished and demo.status == "pending" and is_this_station(demo.station):
                 job = Assignment(
                     demo.task, "Resumed", demo.prompt, demo.objects, survey.get(demo.replaces)
                 )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import socket
 import struct
 import threading
 from collections import defaultdict
@@ -18,6 +17,7 @@ from mcap.records import Channel, Chunk, Message
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import CompressionType, IndexType, Writer
 
+from mime_collect.dataset.stations import this_station
 from mime_collect.dataset.storage.layout import FORMAT_VERSION, check_version
 from mime_collect.dataset.storage.sample import Sample
 from mime_collect.dataset.storage.take_schema import StreamDescription, TakeNotes
@@ -86,7 +86,7 @@ class JournalWriter:
             )
             self._mcap.start(profile="mime_collect")
             self.declare(_NOTES, {})
-            self.note({"format_version": FORMAT_VERSION, "host": socket.gethostname(), **notes})
+            self.note({"format_version": FORMAT_VERSION, "host": this_station(), **notes})
             self.flush()
             publish(draft, path)
         except MimeError:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
-import socket
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Iterator, NamedTuple
 
+from mime_collect.dataset.stations import is_this_station
 from mime_collect.dataset.storage import trash
 from mime_collect.dataset.storage.journal import DRAFT_SUFFIX, JournalReader
 from mime_collect.dataset.storage.layout import JOURNAL_SUFFIX, JournalName, Layout
@@ -90,8 +90,8 @@ def _recover_one(layout: Layout, journal: Path, file: BinaryIO, any_host: bool) 
         raise FileNotFoundError(journal)
     reader = JournalReader(file)
     next(iter(reader), None)
-    host = reader.notes.get("host", socket.gethostname())
-    if host != socket.gethostname() and not any_host:
+    host = reader.notes.get("host")
+    if host and not is_this_station(host) and not any_host:
         return f"left {journal.name}: recover it on {host}, or pass --any-host if that is off"
     demo_id, take = JournalName.of(journal)
     path = store_journal(layout, journal, file.fileno())
