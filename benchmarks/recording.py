@@ -112,10 +112,7 @@ def ours(run):
         np.array_equal(depth[j], frames[frame_index(int(depth.stamps_ns[j]), 0)][1])
         for j in range(0, len(depth), 7)
     )
-    hurried = np.mean(np.concatenate([stream.messages["codec"] == 2 for stream in streams[1::2]]))
-    print(
-        f"  colour {np.mean(scores):.1f} dB; depth exact: {exact}; {hurried:.1%} of depth hurried"
-    )
+    print(f"  colour {np.mean(scores):.1f} dB; depth exact: {exact}")
     print(
         f"  the file and its findings followed {stored_s:.1f} s after stop, with {peak_mb:.0f} MB in use"
     )

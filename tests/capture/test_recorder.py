@@ -13,7 +13,7 @@ from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.capture import recording
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import Rig
-from mime_collect.dataset.storage import codecs
+from mime_collect.dataset.storage import codecs, depth_coding
 from mime_collect.quality.checking import check_take
 from mime_collect.ros.messages import baxter_type
 from tests.support.messages import RIG, at, deliver, image, joint_state, serialized, session
@@ -158,10 +158,10 @@ def test_an_unreadable_encoding_is_refused_before_the_take(dataset):
 
 
 @pytest.mark.parametrize("budget_frames", [1000, 10])
-def test_a_slow_encoder_costs_bytes_before_frames(dataset, monkeypatch, budget_frames):
+def test_a_slow_encoder_costs_frames_only_past_the_backlog(dataset, monkeypatch, budget_frames):
     go, now = threading.Event(), [at(0).to_nsec()]
-    encode = codecs.DepthEncoder.encode
-    monkeypatch.setattr(codecs.DepthEncoder, "encode", lambda *a: go.wait() and encode(*a))
+    encode = depth_coding.encode
+    monkeypatch.setattr(depth_coding, "encode", lambda *a: go.wait() and encode(*a))
     monkeypatch.setattr(recording, "_BACKLOG_BYTES", 2 * budget_frames * depth_map(0).nbytes)
     recorder = Recorder(RIG, lambda: now[0])
     recorder.start(dataset.layout, dataset.begin_demo("pour", "ana").id)
@@ -170,7 +170,6 @@ def test_a_slow_encoder_costs_bytes_before_frames(dataset, monkeypatch, budget_f
     now[0] = at(1).to_nsec()
     recorder.stop().stored.result()
     raw = dataset[0].robot[0].streams["head/depth"]
-    assert codecs.Codec.ZSTD in raw.messages["codec"]
     assert all(np.array_equal(raw[i], depth_map(i)) for i in range(10))
     assert len(raw) + raw.health.dropped >= 30
     assert (len(raw) == 30) == (budget_frames == 1000)
@@ -190,7 +189,7 @@ def test_silent_and_frozen_cameras_are_troubles():
 
 def test_a_take_leaves_no_codec_or_open_file_for_the_garbage_collector(dataset):
     def held():
-        kinds = (codecs.ColorEncoder, codecs.DepthEncoder, codecs.ColorDecoder)
+        kinds = (codecs.ColorEncoder, codecs.ColorDecoder)
         return sum(type(one) in kinds for one in gc.get_objects()), len(os.listdir("/dev/fd"))
 
     gc.collect()

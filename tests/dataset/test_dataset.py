@@ -8,13 +8,21 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from mime_collect import MimeError
+from mime_collect import Dataset, MimeError
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.storage import trash
 from mime_collect.dataset.storage.records import write_record
 from mime_collect.dataset.storage.verify import verify
 from tests.support.ros import ROOT
-from tests.support.takes import add_demo, add_take, depth_map, flip_byte, mime, picture, psnr
+from tests.support.takes import (
+    add_demo,
+    add_take,
+    flip_byte,
+    mime,
+    picture,
+    psnr,
+    rough_depth,
+)
 
 
 def test_splits_follow_80_10_10_for_each_task(dataset):
@@ -129,16 +137,25 @@ def test_reading_needs_no_ros_qt_or_torch(dataset):
     assert subprocess.check_output([sys.executable, "-c", program, dataset.path]) == b"set()\n"
 
 
-def test_the_format_page_reads_a_take(dataset, monkeypatch):
-    # Every other frame has few enough values for ranks of 8 bits.
-    monkeypatch.setattr("tests.support.takes.depth_map", lambda i: depth_map(i) >> 4 * (1 - i % 2))
+def read_by_the_format_page(take):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/format.md").read_text(), re.S)
-    take = add_demo(dataset).robot[0]
     names = {"path": take.path}
     exec(example, names)
+    return names
+
+
+def test_the_format_page_reads_a_take(dataset, monkeypatch):
+    monkeypatch.setattr("tests.support.takes.depth_map", rough_depth)
+    take = add_demo(dataset).robot[0]
+    names = read_by_the_format_page(take)
     assert np.array_equal(names["angles"], take.streams["joints"].values[:, :14])
-    assert np.array_equal(names["depth"][3], depth_map(3))
+    assert np.array_equal(names["depth"][3], rough_depth(3))
     assert psnr(names["color"][3], picture(3)) > 30
+
+
+def test_the_format_page_reads_a_take_of_version_1():
+    take = Dataset(ROOT / "tests/dataset/version_1")[0].robot[0]
+    assert np.array_equal(read_by_the_format_page(take)["depth"], list(take.streams["head/depth"]))
 
 
 def test_asking_an_image_stream_for_numbers_is_no_sign_of_damage(dataset):

@@ -20,6 +20,15 @@ def depth_map(index, width=64, height=48):
     return np.random.default_rng(index).integers(400, 3000, (height, width), np.uint16)
 
 
+def rough_depth(index):
+    """A slope with small steps, a hole, a cliff and a noisy strip, the same on every NumPy."""
+    y, x = np.mgrid[:48, :64]
+    noise = (x * x * 31 + y * y * y * 17 + x * y * 7 + index) % 1009
+    depth = 900 + x + y // 3 + noise % 3 + 500 * (x + y > 70) + noise * (x < 12)
+    depth[20:26, 30:41] = 0
+    return depth.astype(np.uint16)
+
+
 def psnr(a, b):
     return cv2.PSNR(np.ascontiguousarray(a), np.ascontiguousarray(b))
 

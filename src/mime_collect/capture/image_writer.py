@@ -16,7 +16,6 @@ from mime_collect.dataset.storage.journal import JournalWriter
 from mime_collect.dataset.storage.take_schema import StreamDescription
 from mime_collect.errors import MimeError
 
-_HURRY_BACKLOG = 3
 _OFFLINE_BACKLOG = 8
 UNREADABLE_LIMIT = 10
 
@@ -34,7 +33,7 @@ class _Frame(NamedTuple):
 
 
 class ImageWriter:
-    """Live, it never makes the sender wait: it spends bytes, and frames only past `budget_bytes`."""
+    """Live, it never makes the sender wait: frames queue up, and are lost past `budget_bytes`."""
 
     def __init__(
         self,
@@ -116,6 +115,5 @@ class ImageWriter:
                 "frame_id": arrival.message.header.frame_id,
             }
             self._journal.declare(source.stream, encoder.describe(pixels, depth_scale, origin))
-        hurry = self._live and self._queue.qsize() >= _HURRY_BACKLOG
-        sample = encoder.encode(pixels, arrival.stamp_ns, arrival.arrival_ns, hurry)
+        sample = encoder.encode(pixels, arrival.stamp_ns, arrival.arrival_ns)
         self._journal.append(sample._replace(sequence=arrival.sequence, frozen=arrival.frozen))

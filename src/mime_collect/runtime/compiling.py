@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, Callable, TypeVar, cast
 
 from numba import njit
@@ -11,9 +12,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def compiled(function: F) -> F:
     """For arithmetic that may be reordered. NaN must not reach it."""
-    quick = {"nnan", "nsz", "arcp", "contract", "reassoc"}
-    return cast(F, njit(cache=True, nogil=True, fastmath=quick, error_model="numpy")(function))
+    return _compiled(function, {"nnan", "nsz", "arcp", "contract", "reassoc"})
 
 
 def compiled_exactly(function: F) -> F:
-    return cast(F, njit(cache=True, nogil=True)(function))
+    return _compiled(function, set())
+
+
+def _compiled(function: F, liberties: set[str]) -> F:
+    kernel = njit(nogil=True, fastmath=liberties, error_model="numpy")(function)
+    with suppress(RuntimeError):  # with no folder to write to, each run compiles for itself
+        kernel.enable_caching()
+    return cast(F, kernel)

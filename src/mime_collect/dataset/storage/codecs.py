@@ -20,8 +20,9 @@ _LENGTH = struct.Struct("<I")
 
 class Codec(IntEnum):
     H264 = 0
-    RANKED_FFV1 = 1
+    RANKED_FFV1 = 1  # this and the next are only read, from takes that hold them
     ZSTD = 2
+    RANKED_RANS = 3
 
 
 class Packet(NamedTuple):
@@ -99,46 +100,21 @@ class ColorDecoder:
         return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:height, :width].copy()
 
 
-class DepthEncoder:
-    """Compresses uint16 frames of one size exactly, each by itself."""
+def encode_depth(depth: Image) -> Packet:
+    from mime_collect.dataset.storage import depth_coding
 
-    def __init__(self, width: int, height: int) -> None:
-        # Kept between frames: FFmpeg 6 clears 150 bytes a pixel for each new one.
-        self._contexts = {
-            pixel_format: _context("ffv1", "w", width, height)
-            for pixel_format in ("gray", "gray16le")
-        }
-        for pixel_format, context in self._contexts.items():
-            context.pix_fmt, context.gop_size = pixel_format, 1
-            context.options = {"coder": "1", "level": "1"}
-
-    def encode(self, depth: Image, hurry: bool = False) -> Packet:
-        """`hurry` takes a third of the time and thrice the bytes."""
-        if hurry:
-            return Packet(Codec.ZSTD, True, zstandard.compress(depth.astype("<u2").tobytes(), 1))
-        # Depth sensors give few distinct values, unevenly spaced. Their ranks are smooth.
-        values = depth.astype(np.intp)
-        present = np.zeros(65536, bool)
-        present[values] = True
-        levels = np.flatnonzero(present)
-        pixel_format, rank_type = ("gray", "u1") if len(levels) <= 256 else ("gray16le", "<u2")
-        rank_of: Image = np.zeros(65536, rank_type)
-        rank_of[levels] = np.arange(len(levels))
-        ranks = av.VideoFrame.from_ndarray(rank_of.take(values), format=pixel_format)
-        (packet,) = self._contexts[pixel_format].encode(ranks)
-        table = zstandard.compress(np.packbits(present).tobytes(), 1)
-        return Packet(Codec.RANKED_FFV1, True, _LENGTH.pack(len(table)) + table + bytes(packet))
+    return Packet(Codec.RANKED_RANS, True, depth_coding.encode(depth))
 
 
 def decode_depth(codec: int, data: bytes, width: int, height: int) -> Image:
+    if codec == Codec.RANKED_RANS:
+        from mime_collect.dataset.storage import depth_coding
+
+        return depth_coding.decode(data, width, height)
     if codec == Codec.ZSTD:
         return np.frombuffer(zstandard.decompress(data), "<u2").reshape(height, width).copy()
     table_end = _LENGTH.size + _LENGTH.unpack_from(data)[0]
     table = np.frombuffer(zstandard.decompress(data[_LENGTH.size : table_end]), np.uint8)
     levels = np.flatnonzero(np.unpackbits(table).view(bool)).astype(np.uint16)
     (frame,) = _context("ffv1", "r", width, height).decode(av.Packet(data[table_end:]))
-    ranks = frame.to_ndarray()
-    # OpenCV's look-up is many times quicker than NumPy's, but only for bytes.
-    return np.asarray(
-        cv2.LUT(ranks, np.resize(levels, 256)) if ranks.dtype == np.uint8 else levels.take(ranks)
-    )
+    return np.asarray(levels.take(frame.to_ndarray()))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
 from mime_collect.arrays import Image
-from mime_collect.dataset.storage.codecs import ColorEncoder, DepthEncoder
+from mime_collect.dataset.storage.codecs import ColorEncoder, Packet, encode_depth
 from mime_collect.dataset.storage.sample import Sample
 from mime_collect.dataset.storage.take_schema import StreamDescription
 from mime_collect.errors import MimeError
@@ -14,7 +16,7 @@ class ImageStreamEncoder:
         self.description: StreamDescription | None = None
         self._stream = stream
         self._lossless = lossless_color
-        self._codec: ColorEncoder | DepthEncoder
+        self._encode: Callable[[Image], Packet]
         self._shape: tuple[int, ...] = ()
 
     def describe(
@@ -24,20 +26,17 @@ class ImageStreamEncoder:
         self._shape = first.shape
         height, width = first.shape[:2]
         if self._stream.endswith("/color"):
-            self._codec = ColorEncoder(width, height, self._lossless)
+            self._encode = ColorEncoder(width, height, self._lossless).encode
             particular: StreamDescription = {"kind": "color", "lossless": self._lossless}
         else:
-            self._codec = DepthEncoder(width, height)
+            self._encode = encode_depth
             particular = {"kind": "depth", "depth_scale": depth_scale}
         self.description = {**particular, "width": width, "height": height, **origin}
         return self.description
 
-    def encode(self, image: Image, stamp_ns: int, arrival_ns: int, hurry: bool = False) -> Sample:
+    def encode(self, image: Image, stamp_ns: int, arrival_ns: int) -> Sample:
         if image.shape != self._shape:
             sizes = [f"{shape[1]}x{shape[0]}" for shape in (self._shape, image.shape)]
             raise MimeError(f"{self._stream} changed from {sizes[0]} to {sizes[1]} in mid-take")
-        codec = self._codec
-        packet = (
-            codec.encode(image, hurry) if isinstance(codec, DepthEncoder) else codec.encode(image)
-        )
+        packet = self._encode(image)
         return Sample(self._stream, stamp_ns, arrival_ns, 0, packet.data, packet.codec, packet.key)

@@ -12,7 +12,7 @@ from typing import Iterator, Sequence
 import h5py
 import numpy as np
 
-from mime_collect.dataset.storage.codecs import Codec, ColorEncoder, DepthEncoder, Packet
+from mime_collect.dataset.storage.codecs import Codec, ColorEncoder, Packet, encode_depth
 from mime_collect.dataset.storage.sample import Sample, is_latched
 from mime_collect.dataset.storage.take_header import HEADER_BYTES, verify_take, write_header
 from mime_collect.dataset.storage.take_schema import TakeDescription
@@ -97,8 +97,8 @@ def _packets(pictures: Pictures, rows: list[int]) -> Iterator[Packet]:
         height, width = pictures.size
         lossless = stream.description.get("lossless", False)
         is_color = stream.kind == "color"
-        encoder = ColorEncoder(width, height, lossless) if is_color else DepthEncoder(width, height)
-        yield from (encoder.encode(pictures.masked(row)) for row in rows)
+        encode = ColorEncoder(width, height, lossless).encode if is_color else encode_depth
+        yield from (encode(pictures.masked(row)) for row in rows)
     elif stream.kind == "color":
         yield from (Packet(Codec.H264, key, data) for data, key in spliced(stream, rows))
     else:
