@@ -12,13 +12,15 @@ from rosgraph_msgs.msg import Clock
 
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import Rig
+from mime_collect.capture.thrift import prepare_to_record
 
-_BUFFER_BYTES = 2**24  # rospy's default is smaller than one image
+_BUFFER_BYTES = 2**21  # rospy's default would take an image in dozens of pieces
 _BOOTED_NS = time.time_ns() - time.monotonic_ns()
 
 
 def live_recorder(rig: Rig, clock: Callable[[], int] | None = None) -> Recorder:
     """A recorder that hears the rig's topics, whatever their types."""
+    prepare_to_record()
     if clock is None and rospy.get_param("/use_sim_time", False):
         clock = ros_time_ns
     recorder = Recorder(rig, clock) if clock else Recorder(rig, steady_time_ns, time.time_ns)
