@@ -113,3 +113,17 @@ def test_real_baxter_stamps_are_not_taken_to_step(real_data):
             assert timing.placed.all()
     assert np.mean(np.array(moved_s) > 0) < 0.02
     assert max(moved_s) < 0.025
+
+
+@pytest.mark.parametrize("size_s", [-0.6, -0.57, -0.3])
+def test_a_step_back_that_hides_lost_frames_is_found_by_their_counter(size_s):
+    counters = np.delete(np.arange(300), np.s_[100:118])
+    taken, joints = counters / 30, np.arange(1000) / 100
+    deliveries = {
+        "joints": (joints, joints + 0.001, np.arange(1000)),
+        "head/color": (taken, taken + 0.05, counters),
+    }
+    clocks = {"joints": Clock(), "head/color": Clock(steps=[(3.5, size_s)])}
+    errors, placed = misalignment(deliveries, clocks, Clock(), steady_arrival=True)
+    assert np.abs(errors).max() < 0.004
+    assert placed == 1

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mime_collect.dataset.alignment import nearest
 from mime_collect.dataset.clocks import Stamps
 from mime_collect.dataset.timebase import Timebase
 
@@ -84,5 +85,6 @@ def misalignment(deliveries, clocks, arrival_clock, /, **notes):
         placed[name] = np.sort(times), measured[timing.placed][np.argsort(times)]
         shares.append(timing.placed.mean())
     frames, taken = placed["head/color"]
-    covered = np.abs(frames[:, None] - placed["joints"][0]).min(axis=1) < 0.02
+    joint_times = placed["joints"][0]
+    covered = np.abs(joint_times[nearest(joint_times, frames)] - frames) < 0.02
     return (np.interp(frames, *placed["joints"]) - taken)[covered], min(shares)

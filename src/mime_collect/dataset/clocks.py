@@ -91,6 +91,10 @@ class _Steps:
         self._arrivals = np.maximum.accumulate(arrivals)
         self._stamps, self._counts = arrivals - delays, np.diff(sequence)
         self._period, jumps, self._least = rhythm(self._stamps, sequence)
+        # Where arrival bears out the counter's word that messages were lost, the rest is a step.
+        unexplained = np.diff(self._stamps) - self._period * self._counts
+        borne_out = (self._counts > 1) & (np.abs(np.diff(delays) + unexplained) < self._least)
+        jumps = np.where(borne_out, unexplained, jumps)
         self._jumps = np.concatenate([[0.0], jumps])  # into each message
         self._breaks = np.flatnonzero(np.abs(self._jumps) > self._least)
         self._delays = delays - _slope(*_floors(arrivals, delays), lag=1) * arrivals
