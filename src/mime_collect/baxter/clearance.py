@@ -61,21 +61,33 @@ class Clearance:
         )
         self._parts = np.array([[guard.part for guard in pair] for pair in self.pairs])
         self._sides = np.array([[guard.side for guard in pair] for pair in self.pairs])
+        self._of_arm = {side: (self._sides == side).any(axis=1) for side in SIDES}
+        self.against_a_hand: Mask = np.array([other.is_of_a_hand for _, other in self.pairs])
+        assumed = np.array([[guard.assumed for guard in pair] for pair in self.pairs])
+        self.of_unplaced_cameras: Mask = (assumed & (self._parts == "camera")).any(axis=1)
 
     def of(self, part: str, side: str = "") -> Mask:
         """The pairs that a part is in, or that side's."""
         found = (self._parts == part) & ((self._sides == side) | (not side))
         return np.asarray(found.any(axis=1))
 
+    def of_arms(self, sides: Sequence[str]) -> Mask:
+        return np.asarray(np.any([self._of_arm[side] for side in sides], axis=0))
+
     def against(self, part: str, side: str) -> Mask:
         """The pairs of one arm with something that is on no arm."""
         return np.asarray((self._parts[:, 1] == part) & (self._sides[:, 0] == side))
 
     def gaps(
-        self, joints: Floats, head_pan: float = 0.0, grippers: Sequence[float] = (100, 100)
+        self,
+        joints: Floats,
+        head_pan: float = 0.0,
+        grippers: Sequence[float] = (100, 100),
+        within_m: float = FAR_M,
     ) -> Floats:
-        """Metres, up to `FAR_M`, and below 0 where two guards overlap."""
+        """Metres, and below 0 where two guards overlap. Any over `within_m` may read as `FAR_M`."""
         data = self._data
+        self._model.pair_margin = within_m
         left_m, right_m = (position / 100 * FINGER_TRAVEL_M for position in grippers)
         data.qpos[self._arms] = joints
         data.qpos[self._others] = head_pan, left_m, left_m, right_m, right_m
@@ -106,7 +118,7 @@ def _lowest_m(guards: list[Guard], joints: Floats) -> float:
     """How low the empty arms reach."""
     frames, heights_m = link_frames(joints), []
     for guard in guards:
-        if guard.rank >= 2 and guard.part != "load":
+        if guard.sweeps and guard.part != "load":
             radius_m, _, half_length_m = guard.shape.half_size_m
             pose = frames[guard.shape.link] @ guard.shape.pose
             heights_m.append(pose[2, 3] - abs(pose[2, 2]) * half_length_m - radius_m)
@@ -121,5 +133,5 @@ def _mjcf(guards: list[Guard], pairs: list[tuple[int, int]]) -> str:
     SubElement(SubElement(model, "option"), "flag", nativeccd="enable")
     contact = SubElement(model, "contact")
     for first, second in pairs:
-        SubElement(contact, "pair", geom1=str(first), geom2=str(second), margin=str(FAR_M))
+        SubElement(contact, "pair", geom1=str(first), geom2=str(second))
     return tostring(model, encoding="unicode")

@@ -17,6 +17,7 @@ _FINGER_RADIUS_M = 0.012
 _UNSEEN = (0, 0, 0)
 _AROUND_CUFF = ((0, 0, 0.015), (0, 0, 0.025))
 _ALONG_ARM = (*ARM_JOINTS, "hand", *FINGERS)
+_UPPER_ARM, _FOREARM, _CUFF = map(_ALONG_ARM.index, ("e0", "w0", "w2"))
 _ARM_PARTS = ("shoulder",) * 2 + ("upper arm", "elbow", "forearm", "wrist", "cuff", "gripper")
 
 
@@ -46,8 +47,13 @@ class Guard(NamedTuple):
         return _ALONG_ARM.index(self.shape.link.partition("_")[2]) if self.side else -1
 
     @property
+    def sweeps(self) -> bool:
+        """Whether it is past the shoulder, which only turns where it is."""
+        return self.rank >= _UPPER_ARM
+
+    @property
     def is_of_a_hand(self) -> bool:
-        return self.rank >= _ALONG_ARM.index("w2")
+        return self.rank >= _CUFF
 
     @property
     def name(self) -> str:
@@ -65,7 +71,7 @@ def robot_guards(workspace: Workspace) -> Iterator[Guard]:
         )
         if not guard.side:
             yield guard._replace(part="head" if shape.link == "head" else "torso")
-        elif 0 <= guard.rank < len(_ARM_PARTS):
+        elif guard.rank < len(_ARM_PARTS):
             yield guard._replace(part=_ARM_PARTS[guard.rank])
     # The robot itself pushes its arms out of a space around its head, and a camera may sit there.
     yield Guard(
@@ -102,5 +108,7 @@ def can_meet(one: Guard, other: Guard) -> bool:
     """False for neighbours on one arm, and for parts that are out of each other's reach."""
     inner, outer = sorted((one.rank, other.rank))
     if one.side == other.side:
-        return (inner <= 1 and outer >= 4) or (inner == 2 and outer >= 6)
-    return outer >= 2
+        return (inner < _UPPER_ARM and outer >= _FOREARM) or (
+            inner == _UPPER_ARM and outer >= _CUFF
+        )
+    return outer >= _UPPER_ARM

@@ -9,7 +9,7 @@ from typing import Callable, Iterator, Sequence
 import numpy as np
 
 from mime_collect.arrays import Floats
-from mime_collect.baxter.joints import ARM, LOWER_RAD, SIDES, TUCKED_S1_RAD, UPPER_RAD
+from mime_collect.baxter.joints import ARM, JOINT_NAMES, LOWER_RAD, SIDES, TUCKED_S1_RAD, UPPER_RAD
 from mime_collect.baxter.kinematics import arm_frames, solve_ik
 
 _RISES_M = np.arange(16) * 0.03
@@ -19,9 +19,12 @@ _LEANS = np.array([(0, 0), (0, 1), (0.8, 0), (-0.8, 0)])  # ahead and outwards, 
 _JUMP_RAD = 0.5  # from one rise to the next. More, and the arm has flipped over
 _DRIFT_M = 0.03  # sideways, of fingertips that rise among the things on the table
 _SHOULDER_LIFTS_RAD = (0.12, 0.25, 0.5)
+_LITTLE_WAY_RAD = 0.2
 _SAMPLED_DETOURS = 120
 _DETOUR_SPREAD_RAD = np.array([0.6, 0.5, 0.5, 0.5, 0.4, 0.5, 0.0])
-_LOWER_RAD = np.where(np.arange(14) % 7 == 1, TUCKED_S1_RAD + 0.1, LOWER_RAD + 0.05)
+_SHOULDERS = {side: JOINT_NAMES.index(f"{side}_s1") for side in SIDES}
+_UNTUCKED_RAD = LOWER_RAD + 0.05  # the lower limits of a detour
+_UNTUCKED_RAD[list(_SHOULDERS.values())] = TUCKED_S1_RAD + 0.1
 _NUDGE_RAD = 0.002
 _STEP_APART_RAD = 0.03
 _CROWDING_M = 0.01  # a gap that is narrower by this counts e times as much
@@ -69,19 +72,21 @@ def lifts(
 
 
 def detours(start: Floats, goal: Floats, sides: Sequence[str], sampled: bool) -> Iterator[Floats]:
-    """Sets of poses to pass through, the most natural first."""
-    if not sampled:
-        yield np.empty((0, 14))
-        # An arc: the shoulders lift on the way. An arm with little way to go is left out.
-        lift = np.zeros(14)
-        for side in sides:
-            lift[ARM[side].start + 1] = -float(np.abs(goal - start)[ARM[side]].max() > 0.2)
-        for size, shares in product(_SHOULDER_LIFTS_RAD, ([0.5], [0.15, 0.7])):
-            vias = start + np.outer(shares, goal - start) + size * lift
-            yield np.clip(vias, _LOWER_RAD, UPPER_RAD)
-    elif len(sides) == 1:
+    """Sets of poses to pass through, the most natural first. `sampled` adds random ones."""
+    yield np.empty((0, 14))
+    # An arc: the shoulders lift on the way. An arm with little way to go is left out.
+    lift = np.zeros(14)
+    for side in sides:
+        if np.abs(goal - start)[ARM[side]].max() > _LITTLE_WAY_RAD:
+            lift[_SHOULDERS[side]] = -1.0
+    for size, shares in product(_SHOULDER_LIFTS_RAD, ([0.5], [0.15, 0.7])):
+        vias = start + np.outer(shares, goal - start) + size * lift
+        yield np.clip(vias, _UNTUCKED_RAD, UPPER_RAD)
+    if sampled and len(sides) == 1:
         random, arm = np.random.default_rng(0), ARM[sides[0]]  # one start, one path
         vias = start + np.outer(random.uniform(0, 0.7, _SAMPLED_DETOURS), goal - start)
         sizes = np.linspace(0.2, 1.5, _SAMPLED_DETOURS)[:, None] * _DETOUR_SPREAD_RAD
-        vias[:, arm] = np.clip(random.normal(vias[:, arm], sizes), _LOWER_RAD[arm], UPPER_RAD[arm])
+        vias[:, arm] = np.clip(
+            random.normal(vias[:, arm], sizes), _UNTUCKED_RAD[arm], UPPER_RAD[arm]
+        )
         yield from vias[:, None]

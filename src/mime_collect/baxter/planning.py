@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import reduce
-from itertools import product
 from typing import Iterator, Sequence
 
 import numpy as np
 
-from mime_collect.arrays import Floats
+from mime_collect.arrays import Floats, Mask
 from mime_collect.baxter import moves
-from mime_collect.baxter.clearance import MARGIN_M, Clearance, strides
+from mime_collect.baxter.clearance import FAR_M, MARGIN_M, Clearance, strides
+from mime_collect.baxter.grippers import OPEN
 from mime_collect.baxter.joints import ARM, SIDES
 from mime_collect.baxter.kinematics import arm_frames
 from mime_collect.baxter.motion import MotionError, check_can_leave
@@ -21,12 +22,13 @@ _TURNS = ((SIDES,), (("left",), ("right",)), (("right",), ("left",)))  # togethe
 _UNMOVED_RAD = 0.01
 _SLACK_M = 0.002  # by which a gap that starts inside the margin may shrink
 _NEAR_M = 0.01  # the margin of a short, straight move
-_NEAR_SLIM_M = 0.03
+_NEAR_SLIM_M = 0.03  # the same for a guard that is slimmer than what it stands for
 _START_M = 0.005  # by which a start may be inside that margin
 _TURN_WEIGHTS_M = (0.25, 0.02)  # the hand keeps its bearing if it can
 _DEEPEST_M = 0.025  # guards that overlap by more have parts that touch
-_TIGHT_M = 0.025
+_TIGHT_M = 0.025  # a gap below this is also checked between poses
 _EASING_STEPS = 10
+_PAN_STEP_RAD = 0.3
 
 
 class NeedsGuidanceError(MotionError):
@@ -65,27 +67,41 @@ class Route:
         return self._outcome
 
 
+@dataclass
+class _Leg:
+    """Some arms' way to their goal, while the other stands still."""
+
+    sides: Sequence[str]
+    up: Floats  # from the start
+    down: Floats  # from the goal, so it is taken backwards
+    vias: Floats | None = None  # between their tops, once a way is found
+
+
+def _joints_of(sides: Sequence[str]) -> Mask:
+    return np.repeat([side in sides for side in SIDES], 7)
+
+
 class _Planner:
     def __init__(self, clearance: Clearance, robot: RobotStatus, goal: Floats) -> None:
         self._clearance, self._start, self._goal = clearance, robot.joints, goal
         self._things = {side: clearance.against("things on the table", side) for side in SIDES}
         self._margins = np.full(len(clearance.pairs), MARGIN_M)
         self._cups = robot.cups
-        self._fingers = [100.0, 100.0]
+        self._fingers = [OPEN, OPEN]
         for index, side in enumerate(SIDES):
             gripper = robot.grippers.get(side)
             if not (gripper and gripper.shut):
                 self._margins[clearance.of("load", side)] = -np.inf
             elif gripper.kind == "electric":
                 self._fingers[index] = gripper.position
-        # These guards are slimmer than what they stand for: fingers may have wide tips.
         slim = clearance.of("space around the head") | clearance.of("fingers")
-        slim &= ~clearance.of("table") | bool(clearance.workspace.table)
+        if clearance.workspace.table is None:  # the assumed one is already as high as can be
+            slim &= ~clearance.of("table")
         near_m = np.where(slim, _NEAR_SLIM_M, _NEAR_M)
         self._near_margins = np.minimum(self._margins, near_m)
         self._solid = np.isfinite(self._margins) & ~clearance.of("things on the table")
         pan = float(np.nan_to_num(robot.head_pan))  # from which the head turns to look ahead
-        self._pans = np.linspace(0, pan, 1 + round(abs(pan) / 0.3))
+        self._pans = np.linspace(0, pan, 1 + round(abs(pan) / _PAN_STEP_RAD))
         self._eased = self._ease_apart()
         # However often a gap is allowed its slack, it stays above this.
         ends = [self._gaps(self._eased[-1]), self._gaps(goal), self._near_margins - _START_M]
@@ -94,19 +110,20 @@ class _Planner:
     def path(self) -> Floats:
         self._check_goal()
         self._check_start(self._eased[-1])
-        for sampled, turns in product((False, True), _TURNS):
-            path = self._eased
-            for sides in turns:
-                leg = self._leg(path[-1], sides, sampled)
-                if leg is None:
-                    break
-                path = np.vstack([path, leg[1:]])
-            else:
+        orders = []  # of the arms, in which only the way across is blocked
+        for turns in _TURNS:
+            if legs := self._legs(turns):
+                if (path := self._joined(legs, sampled=False)) is not None:
+                    return path
+                orders.append(legs)
+        for legs in orders:
+            if (path := self._joined(legs, sampled=True)) is not None:
                 return path
         raise self._no_way()
 
-    def _gaps(self, joints: Floats) -> Floats:
-        each = [self._clearance.gaps(joints, pan, self._fingers) for pan in self._pans]
+    def _gaps(self, joints: Floats, within_m: float = MARGIN_M + _SLACK_M) -> Floats:
+        """The least as the head turns. A wide gap costs time to measure, and decides nothing."""
+        each = [self._clearance.gaps(joints, pan, self._fingers, within_m) for pan in self._pans]
         return reduce(np.minimum, each)
 
     def _check_goal(self) -> None:
@@ -127,7 +144,9 @@ class _Planner:
         if gaps[of_the_robot].min() < -_DEEPEST_M:
             return path
         while len(path) <= _EASING_STEPS and (gaps < margins + _NEAR_M)[of_the_robot].any():
-            pose = moves.step_apart(path[-1], lambda at: (self._gaps(at) - margins)[of_the_robot])
+            pose = moves.step_apart(
+                path[-1], lambda at: (self._gaps(at, FAR_M) - margins)[of_the_robot]
+            )
             least, gaps = np.minimum(margins, gaps - _SLACK_M / 4), self._gaps(pose)
             if (gaps < least).any() or moves.drift_m(self._start, pose) > moves.SIDESTEP_M:
                 break
@@ -160,20 +179,41 @@ class _Planner:
         table = self._clearance.workspace.table
         return table is not None and table.is_under(*arm_frames(side, joints[ARM[side]])[-2, :3, 3])
 
-    def _leg(self, start: Floats, sides: Sequence[str], sampled: bool) -> Floats | None:
-        """A way for these arms to their goal, while the other one stands still."""
-        goal = start.copy()
-        for side in sides:
-            goal[ARM[side]] = self._goal[ARM[side]]
-        if (self._gaps(goal) < self._least_gaps(self._margins, start, self._goal)).any():
-            return None  # the arm that waits is in the way
-        up, down = self._rise(start, sides), self._rise(goal, sides)
-        if up is None or down is None:
-            return None
-        least = self._least_gaps(self._margins, up[-1], down[-1])
-        for vias in moves.detours(up[-1], down[-1], sides, sampled):
-            if self._is_clear(np.array([up[-1], *vias, down[-1]]), least):
-                return np.vstack([up, *vias, down[::-1]])
+    def _legs(self, turns: Sequence[Sequence[str]]) -> list[_Leg] | None:
+        """None unless the arms can rise and come down when they move in this order."""
+        stops = [self._eased[-1]]
+        for sides in turns:
+            start, goal = stops[-1], np.where(_joints_of(sides), self._goal, stops[-1])
+            if (self._gaps(goal) < self._least_gaps(self._margins, start, self._goal)).any():
+                return None  # the arm that waits is in the way
+            stops.append(goal)
+        legs = []
+        for sides, start, goal in zip(turns, stops, stops[1:]):
+            if (up := self._rise(start, sides)) is None or (
+                down := self._rise(goal, sides)
+            ) is None:
+                return None
+            legs.append(_Leg(sides, up, down))
+        return legs
+
+    def _joined(self, legs: list[_Leg], sampled: bool) -> Floats | None:
+        """The whole path, if each leg has a way across."""
+        path = self._eased
+        for leg in legs:
+            if leg.vias is None:
+                leg.vias = self._across(leg, sampled)
+            if leg.vias is None:
+                return None
+            path = np.vstack([path, leg.up[1:], *leg.vias, leg.down[::-1]])
+        return path
+
+    def _across(self, leg: _Leg, sampled: bool) -> Floats | None:
+        start, goal = leg.up[-1], leg.down[-1]
+        least = self._least_gaps(self._margins, start, goal)
+        for vias in moves.detours(start, goal, leg.sides, sampled):
+            is_open = all((self._gaps(via) >= least).all() for via in vias)
+            if is_open and self._is_clear(np.array([start, *vias, goal]), least, leg.sides):
+                return vias
         return None
 
     def _least_gaps(self, margins: Floats, *ends: Floats) -> Floats:
@@ -192,7 +232,7 @@ class _Planner:
             path = np.tile(joints, (len(rows), 1))
             for side, lift in zip(sides, lifts):
                 path[:, ARM[side]] = lift[np.minimum(rows, len(lift) - 1)]
-            if len(path) == 1 or self._is_clear(path, least):
+            if len(path) == 1 or self._is_clear(path, least, sides):
                 return path
         return None
 
@@ -212,15 +252,15 @@ class _Planner:
                 if clear is not None:
                     yield lift[: clear + 1]
 
-    def _is_clear(self, path: Floats, least: Floats) -> bool:
-        poses = strides(path)[0]
+    def _is_clear(self, path: Floats, least: Floats, sides: Sequence[str]) -> bool:
+        poses, moving = strides(path)[0], self._solid & self._clearance.of_arms(sides)
         is_tight = np.zeros(len(poses), bool)
         # Coarse to fine, which finds an obstacle soonest.
         for index in np.argsort(-np.gcd(np.arange(len(poses)) + 1, 64), kind="stable"):
             gaps = self._gaps(poses[index])
             if (gaps < least).any():
                 return False
-            is_tight[index] = (gaps[self._solid] < _TIGHT_M).any()
+            is_tight[index] = (gaps[moving] < _TIGHT_M).any()
         # Where there is little room, an edge could pass through it between two poses.
         tight = np.flatnonzero(is_tight[:-1] | is_tight[1:])
         between = np.linspace(poses[tight], poses[tight + 1], 5)[1:-1].reshape(-1, 14)

@@ -75,12 +75,11 @@ def rehearse(
 
 def ignored_at_work(clearance: Clearance, cups: Collection[str], demonstrated: bool) -> Mask:
     """What is held comes from the table, or from the other hand. A cup is shorter than fingers."""
-    hands = np.array([other.is_of_a_hand for _, other in clearance.pairs])
     ignored = clearance.of("things on the table") | clearance.of("space behind the robot")
-    ignored |= clearance.of("load") & (hands | clearance.of("table"))
+    ignored |= clearance.of("load") & (clearance.against_a_hand | clearance.of("table"))
     if clearance.workspace.tool_length_m is None:
         for side in cups:
             ignored |= clearance.of("fingers", side)
     if demonstrated:  # so it clears the cameras, wherever they are
-        ignored |= [any(g.assumed and g.part == "camera" for g in pair) for pair in clearance.pairs]
+        ignored |= clearance.of_unplaced_cameras
     return ignored
