@@ -2,41 +2,22 @@
 
 from __future__ import annotations
 
-import shutil
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Iterator
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.register import register
-from mime_collect.dataset.storage.records import make_shared_folder, new_id
-from mime_collect.runtime.files import open_lockable, share_like_parent, sync, try_lock
+from mime_collect.dataset.storage.records import make_shared_folder
+from mime_collect.runtime.files import share_like_parent, sync
+from mime_collect.runtime.outputs import scratch_folder
 
 
 @contextmanager
 def staging(dataset: Dataset) -> Iterator[Dataset]:
-    """A scratch dataset on the same disk. What a killed run left behind is cleared first."""
-    parent = dataset.layout.staging
-    for lock in parent.glob("*.lock"):
-        with suppress(OSError), open_lockable(lock, "r+b") as file:
-            if try_lock(file):
-                _clear(lock)
-    make_shared_folder(parent)
-    while True:
-        lock = parent / f"{new_id()}.lock"
-        with open_lockable(lock, "wb") as file:
-            if not (try_lock(file) and lock.exists()):
-                continue  # another run took it for a leftover, in the moment before it was locked
-            try:
-                yield Dataset.create(lock.with_suffix(""))
-            finally:
-                _clear(lock)
-            return
-
-
-def _clear(lock: Path) -> None:
-    shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
-    lock.unlink(missing_ok=True)
+    """A scratch dataset on the same disk."""
+    make_shared_folder(dataset.layout.staging)
+    with scratch_folder(dataset.layout.staging) as folder:
+        yield Dataset.create(folder)
 
 
 def admit(stage: Dataset, dataset: Dataset, demo_id: str) -> None:

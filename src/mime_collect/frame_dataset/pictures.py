@@ -1,8 +1,8 @@
 """A stream's frames at the size for training, kept small in the dataset's cache.
 
-A cache file is the end of each frame in it as int64, and then the frames, each after its CRC-32. Its
-name holds the checksum of its take, so it cannot be stale. A frame that is not in it, for whatever
-reason, is made from the take in the same way, so the cache changes no pixel.
+A cache file is the end of each frame in it as int64, and then the frames, each after a CRC-32 that
+starts from its row. Its name holds the checksum of its take, so it cannot be stale. A frame that is
+not in it, for whatever reason, is made from the take in the same way, so the cache changes no pixel.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import zlib
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Iterable, NamedTuple
+from typing import BinaryIO, Iterable, NamedTuple
 
 import cv2
 import numpy as np
@@ -26,9 +26,10 @@ from mime_collect.dataset.storage.take_file import TakeFile
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.dataset.validity import valid_depth
-from mime_collect.runtime.files import drafted
+from mime_collect.runtime.files import publish
+from mime_collect.runtime.outputs import scratch_folder
 
-_SUFFIX = ".frames-1"  # a new number whenever `_packed` would give other pixels
+_SUFFIX = ".frames-2"  # a new number whenever the same take would give other bytes
 _JPEG = (
     *(cv2.IMWRITE_JPEG_QUALITY, 92),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
@@ -88,22 +89,29 @@ class Pictures(NamedTuple):
             file.seek(start)
             frame = file.read(min(max(end - start, 0), 8 * self.size[0] * self.size[1] + 4096))
             packed = frame[_CHECKSUM.size :]
-            if _CHECKSUM.unpack_from(frame)[0] == zlib.crc32(packed):
+            if _CHECKSUM.unpack_from(frame)[0] == zlib.crc32(packed, row):
                 return packed
         return None
 
     def store(self, stream: Stream, most_bytes: int) -> None:
         """Write the cache file, or an empty one if it would be too large, so as not to try again."""
-        with drafted(Path(self.cache), durable=False) as draft, draft.open("wb") as file:
-            ends = [8 * (len(stream) + 1)]
-            file.seek(ends[0])
-            for packed in map(self._packed, stream):
-                ends.append(ends[-1] + file.write(_CHECKSUM.pack(zlib.crc32(packed)) + packed))
-                if ends[-1] > most_bytes:
+        with scratch_folder(Path(self.cache).parent) as scratch:
+            with (scratch / "frames").open("wb") as file:
+                if not self._write_frames(stream, file, most_bytes):
                     file.truncate(0)
-                    return
-            file.seek(0)
-            file.write(np.array(ends, "<i8").tobytes())
+            publish(scratch / "frames", Path(self.cache), durable=False)
+
+    def _write_frames(self, stream: Stream, file: BinaryIO, most_bytes: int) -> bool:
+        """False once they pass `most_bytes`."""
+        ends = [8 * (len(stream) + 1)]
+        file.seek(ends[0])
+        for row, packed in enumerate(map(self._packed, stream)):
+            ends.append(ends[-1] + file.write(_CHECKSUM.pack(zlib.crc32(packed, row)) + packed))
+            if ends[-1] > most_bytes:
+                return False
+        file.seek(0)
+        file.write(np.array(ends, "<i8").tobytes())
+        return True
 
 
 @lru_cache(maxsize=48)

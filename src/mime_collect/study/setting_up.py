@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.settings import NEW_SETTINGS, NEW_TASKS
+from mime_collect.runtime.files import write_whole
 from mime_collect.runtime.yaml_file import CONFIG_DIR
 
 
@@ -20,5 +21,5 @@ def set_up(folder: Path) -> dict[Path, bool]:
     is_new = {path: not path.exists() for path in templates}
     for path, template in templates.items():
         if is_new[path]:
-            path.write_bytes(template.read_bytes())
+            write_whole(path, template.read_bytes())
     return is_new

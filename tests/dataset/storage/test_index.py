@@ -15,7 +15,6 @@ from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.storage import index, trash
 from mime_collect.dataset.storage.records import write_record
 from mime_collect.dataset.storage.verify import strays, verify
-from mime_collect.exchange import staging
 from tests.support.study import quick_demo, run
 from tests.support.takes import flip_byte
 
@@ -196,13 +195,6 @@ def test_verify_notices_a_demo_that_has_vanished_but_not_one_that_was_discarded(
     assert f"{lost.id} has vanished" in problem
     run("edit", dataset.path, "delete", lost.id, "--yes")
     assert verify(dataset)[1] == []
-
-
-def test_a_stage_whose_lock_was_taken_is_not_used(dataset, monkeypatch):
-    asked = []
-    monkeypatch.setattr(staging, "try_lock", lambda file: asked.append(file.name) or len(asked) > 1)
-    with staging.staging(dataset) as stage:
-        assert [str(stage.path) + ".lock"] == asked[1:]
 
 
 def test_a_disk_that_answers_with_errors_has_gone(dataset, monkeypatch):
