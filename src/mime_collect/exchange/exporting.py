@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from importlib import import_module
 from pathlib import Path
 from typing import Sequence
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.logbook import CONSENT
+from mime_collect.dataset.people.unasked import without_consent
 from mime_collect.dataset.transitions import check_options
 from mime_collect.errors import MimeError, unknown
 from mime_collect.exchange.exporters import FORMATS
@@ -16,6 +19,7 @@ from mime_collect.exchange.exporters.selection import Selection
 from mime_collect.runtime.outputs import check_new
 
 _FOR_TRAINING = ("lerobot", "robomimic")
+_log = logging.getLogger(__name__)
 
 
 def eligible(demos: Sequence[Demo], incomplete: bool = False) -> list[Demo]:
@@ -36,13 +40,29 @@ def export(dataset: Dataset, demos: Sequence[Demo], out: Path, form: str, option
         raise MimeError(
             "no demo matches; only accepted ones are exported, unless you pass --status all"
         )
-    selection = Selection(dataset, demos, options)
+    selection = Selection(dataset, _consented(dataset, demos), options)
     advice = import_module(f"mime_collect.exchange.exporters.{form}").write(out, selection, options)
     written = [episode.demo for episode in selection.episodes]
     done = f"wrote {len(written)} robot takes of {len(set(written))} demos to {out}"
     if left_out := len(demos) - len(set(written)):
         done += f"; {left_out} more demos are left out, as said above"
     return f"{done}\n{advice}".strip()
+
+
+def _consented(dataset: Dataset, demos: list[Demo]) -> list[Demo]:
+    """A dataset with no record of consent at all is taken to have them elsewhere."""
+    unasked = without_consent(dataset.logbook, demos) if dataset.logbook.entries(CONSENT) else []
+    if not unasked:
+        return demos
+    problem = (
+        f"no consent is on record for {', '.join(unasked)}; if they gave it, "
+        "record that with `mime roster add DIR NAME --consented`"
+    )
+    kept = [demo for demo in demos if demo.simulated or demo.participant not in unasked]
+    if not kept:
+        raise MimeError(problem)
+    _log.warning("left out, since %s", problem)
+    return kept
 
 
 def _check(form: str, options: Options) -> None:

@@ -14,7 +14,7 @@ from mime_collect.exchange.exporters import FORMATS
 from mime_collect.exchange.exporters.options import Region, parse_size
 from mime_collect.exchange.importing import import_sources
 from tests.support.exports import assert_no_name_leaks, export, video_frames
-from tests.support.study import run
+from tests.support.study import every_byte, quick_demo, run
 from tests.support.takes import flip_byte, mime, picture, swing
 
 
@@ -36,6 +36,19 @@ def test_no_name_leaks(dataset, accepted, folder, form):
     for path in folder.iterdir():
         if path.suffix != ".json":  # which holds the path of this test
             assert_no_name_leaks(path)
+
+
+def test_nobody_is_exported_whose_consent_is_missing_from_the_records(
+    dataset, folder, form, caplog
+):
+    run("roster", "add", dataset.path, "Ana", "--consented")
+    asked, unasked = (quick_demo(dataset, participant=name) for name in ("ana", "Bo"))
+    assert "1 more demos are left out" in export(dataset, folder / "out", form, [asked, unasked])
+    assert "no consent is on record for Bo;" in caplog.text
+    assert asked.id.encode() in every_byte(folder)
+    assert unasked.id.encode() not in every_byte(folder)
+    with pytest.raises(MimeError, match="--consented"):
+        export(dataset, folder / "bo", form, [unasked])
 
 
 def test_an_export_never_overwrites_and_leaves_nothing_half_written(

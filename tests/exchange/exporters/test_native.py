@@ -10,7 +10,6 @@ from mime_collect.baxter.table import Table
 from mime_collect.dataset.calibration import Calibration, CameraCalibration
 from mime_collect.dataset.people.pseudonyms import Pseudonyms
 from mime_collect.dataset.people.reviewer import Reviewer
-from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.storage.records import new_id, now_iso
 from mime_collect.dataset.storage.take_builder import TakeBuilder
 from mime_collect.exchange.exporters.options import Region
@@ -140,11 +139,15 @@ def test_the_cause_of_an_interruption_names_no_path(dataset, tmp_path):
     assert Dataset(tmp_path / "out")[0].interrupted
 
 
-def test_people_with_no_consent_on_record_are_named(dataset, tmp_path):
-    for name in ("Ana", "Bo"):
-        Reviewer(dataset, "Rita").accept(add_demo(dataset, participant=name))
-    roster = Roster(dataset.layout)
-    roster.add("Ana")
-    roster.record_consent("Ana", "to all of it", "Rita")
-    said = mime("export", dataset.path, tmp_path / "out", "--format", "native").stderr
-    assert "no consent on record: Bo\n" in said
+def test_a_dataset_that_keeps_no_consent_says_so_on_its_card(dataset, tmp_path):
+    export(dataset, tmp_path / "out", "native", [quick_demo(dataset)])
+    assert "No consent is on record for 1 of" in (tmp_path / "out/README.md").read_text()
+
+
+def test_a_station_has_one_public_name_that_no_other_lab_has(dataset, tmp_path):
+    other = Dataset.create(tmp_path / "other")
+    demos = [quick_demo(place, station=HOST) for place in (dataset, dataset, other)]
+    for number, (place, demo) in enumerate(zip((dataset, dataset, other), demos)):
+        export(place, tmp_path / f"{number}", "native", [demo])
+    first, second, elsewhere = (Dataset(tmp_path / f"{number}")[0].station for number in range(3))
+    assert first == second != elsewhere

@@ -60,11 +60,11 @@ def test_the_real_loader_gives_back_every_row(dataset, accepted, tmp_path, form)
 @pytest.mark.parametrize(("policy", "depth"), [("act", False), ("diffusion", False), ("act", True)])
 def test_the_printed_line_trains_on_the_train_split(dataset, accepted, tmp_path, policy, depth):
     folder = Path(python_of("lerobot")).parent
-    Reviewer(dataset, "Bo").accept(add_gappy(dataset, wrist=True))  # in pieces of 19 and 31 rows
+    Reviewer(dataset, "Bo").accept(add_gappy(dataset, wrist=True))  # 19 and 31 rows; no depth
     line = export(dataset, tmp_path / "my export", "lerobot", depth=depth).splitlines()[-1]
     program, *words = shlex.split(f"{line.replace('=act', f'={policy}')} {BRIEFLY} {SMALL[policy]}")
     output = run(tmp_path, folder / program, *words)
-    assert "dataset.num_frames=83 " in output
+    assert f"dataset.num_frames={33 if depth else 83} " in output
     assert "End of training" in output
     assert "loss:nan" not in output
 

@@ -20,8 +20,8 @@ def is_nameless(name: str) -> bool:
     return key in (UNKNOWN, WITHDRAWN) or bool(re.fullmatch(r"participant-[0-9]{8}", key))
 
 
-def pseudonym_from(demo_id: str) -> str:
-    return f"participant-{int(digest(demo_id), 16) % 10**8:08}"
+def pseudonym_from(demo_id: str, kind: str = "participant") -> str:
+    return f"{kind}-{int(digest(demo_id), 16) % 10**8:08}"
 
 
 class Pseudonyms:

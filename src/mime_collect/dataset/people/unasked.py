@@ -10,8 +10,14 @@ from mime_collect.dataset.people.identity import person_key
 from mime_collect.dataset.people.pseudonyms import is_nameless
 
 
-def without_consent(logbook: Logbook, demos: Iterable[Demo]) -> list[str]:
+def lacking_consent(logbook: Logbook, demos: Iterable[Demo]) -> list[Demo]:
+    """The real demos whose participant, known or not, has no consent on record."""
     renames, consents = logbook.renames(), logbook.entries(CONSENT)
     covered = {person_key(renames.person(each.subject, each.at)) for each in consents}
-    names = {demo.participant for demo in demos if not demo.simulated}
-    return sorted(name for name in names if not (person_key(name) in covered or is_nameless(name)))
+    return [d for d in demos if not d.simulated and person_key(d.participant) not in covered]
+
+
+def without_consent(logbook: Logbook, demos: Iterable[Demo]) -> list[str]:
+    """Those of them who have a name, and so could be asked."""
+    names = {demo.participant for demo in lacking_consent(logbook, demos)}
+    return sorted(name for name in names if not is_nameless(name))

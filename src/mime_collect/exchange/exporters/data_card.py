@@ -13,6 +13,7 @@ from mime_collect.arrays import Image, Indices, fitted
 from mime_collect.dataset.calibration import Calibration
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.people.identity import UNKNOWN
+from mime_collect.dataset.people.unasked import lacking_consent
 from mime_collect.dataset.splits import SHARES
 from mime_collect.dataset.storage.layout import Layout
 from mime_collect.dataset.take import Take
@@ -98,6 +99,7 @@ def write_pages(
         demos=demos,
         hours=sum(one.robot_s for one in facts) / 3600,
         people=len({demo.participant for demo in demos} - {UNKNOWN}),
+        unasked=len(lacking_consent(dataset.logbook, demos)),
         statuses=Counter(demo.status for demo in demos),
         simulated=sum(demo.simulated for demo in demos),
         tasks=tasks,

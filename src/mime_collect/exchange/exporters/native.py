@@ -11,9 +11,9 @@ from ruamel.yaml import YAML
 
 from mime_collect.dataset import register
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.logbook import CONSENT
 from mime_collect.dataset.people.decisions import FILE_PREFIX, Decision
 from mime_collect.dataset.people.identity import PUBLISHED_SOURCE
-from mime_collect.dataset.people.unasked import without_consent
 from mime_collect.dataset.storage.layout import DEMO_RECORD, KEPT_RECORD, Layout
 from mime_collect.dataset.storage.records import new_id, write_record
 from mime_collect.dataset.storage.schema import DemoRecord, KeptRecord
@@ -42,8 +42,10 @@ def write(out: Path, selection: Selection, options: Options) -> str:
         _write_settings(layout, selection)
         data_card.write_pages(draft, facts, selection, options)
         _write_checksums(draft)
-    if unasked := without_consent(selection.dataset.logbook, selection.demos):
-        _log.warning("it shows people with no consent on record: %s", ", ".join(unasked))
+    if not selection.dataset.logbook.entries(CONSENT) and not all(
+        d.simulated for d in selection.demos
+    ):
+        _log.warning("this dataset keeps no record of consent, and its data card says so")
     if not selection.dataset.settings.licence:
         _log.warning("the data card names no licence; set `licence` in settings.yaml")
     return f"Before you publish it, look for faces in {out / data_card.CONTACT_SHEET}"

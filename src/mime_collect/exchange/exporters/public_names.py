@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import socket
-from typing import Iterable
+from typing import Mapping
 
 from mime_collect.dataset.calibration import Calibration
 from mime_collect.dataset.dataset import Dataset
@@ -16,29 +16,31 @@ from mime_collect.dataset.people.mentions import (
     part_mentions,
     without_mentions,
 )
-from mime_collect.dataset.people.pseudonyms import Pseudonyms
+from mime_collect.dataset.people.pseudonyms import Pseudonyms, pseudonym_from
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.settings import paper_tasks
 
 REVIEWER = "reviewer"
-_NO_NAME_OF_A_COMPUTER = {"", "baxter", *EVERYDAY_WORDS}  # these give nothing away
+_NO_NAME_OF_A_COMPUTER = {"", "baxter", "bags", *EVERYDAY_WORDS}  # these give nothing away
 _log = logging.getLogger(__name__)
 
 
 class PublicNames:
     """With `real`, every name stays as it is."""
 
-    def __init__(self, dataset: Dataset, hosts: Iterable[str], real: bool) -> None:
+    def __init__(self, dataset: Dataset, hosts: Mapping[str, str], real: bool) -> None:
+        """`hosts` are those of the exported takes, each with the id of its first demo among them."""
         self._real = real
         self._pseudonyms = Pseudonyms(dataset)
-        self._stations = list(dict.fromkeys(filter(None, hosts)))
         people = {person.name for person in Roster(dataset.layout).participants()}
         people |= {name for entry in dataset.logbook.entries() for name in entry.people}
-        computers = {socket.gethostname(), *self._stations}
+        first_demos: dict[str, str] = {}
         for demo in dataset:
             people |= {demo.participant, demo.record.get("participant", UNKNOWN)}
             people |= {decision.reviewer for decision in demo.decisions}
-            computers.add(demo.station or "")
+            first_demos.setdefault(demo.station or "", demo.id)
+        self._first_demos = {**hosts, **first_demos}  # by station
+        computers = {socket.gethostname(), *self._first_demos}
         people = {name for name in people if self._is_real(name)}
         computers |= {name.partition(".")[0] for name in computers}
         computers = {name for name in computers if name.lower() not in _NO_NAME_OF_A_COMPUTER}
@@ -58,9 +60,10 @@ class PublicNames:
         return name if self._real else REVIEWER
 
     def station(self, host: str) -> str:
-        if self._real or not host:
-            return host
-        return f"station-{self._stations.index(host) + 1}"
+        """Like a pseudonym, so that no other lab's release has a station of this name."""
+        return (
+            host if self._real or not host else pseudonym_from(self._first_demos[host], "station")
+        )
 
     def calibration(self, calibration: Calibration) -> Calibration:
         return calibration._replace(station=self.station(calibration.station))

@@ -58,11 +58,12 @@ class Selection:
     def __init__(self, dataset: Dataset, demos: Sequence[Demo], options: Options) -> None:
         self.dataset = dataset
         self.demos = demos
-        hosts, cameras = [], set()
+        hosts: dict[str, str] = {}
+        cameras = set()
         for demo in progress(demos, "Looking over"):
             for take in demo.takes:
                 description = take.reopened().description
-                hosts += [demo.station or "", description.get("host", "")]
+                hosts.setdefault(description.get("host", ""), demo.id)
                 cameras.update(description["cameras"])
         for name in (*(options.cameras or ()), *(mask.camera for mask in options.masks)):
             if name not in cameras:
