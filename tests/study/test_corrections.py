@@ -125,7 +125,7 @@ def test_version_1_is_unchanged_by_reading_and_becomes_version_2_with_a_correcti
     for command in (["list"], ["status"], ["verify"], ["report", "-o", tmp_path / "report.html"]):
         run(*command, old.path)
     assert every_byte(old.path) == before
-    run("edit", old.path, "participant", "Zoe", "Zoë Li")
+    run("edit", old.path, "participant", "zoë", "Zoë Li")
     assert (format_version(old.layout), old[0].participant) == (2, "Zoë Li")
     assert [person.name for person in Roster(old.layout).participants()] == ["Zoë Li"]
     shutil.rmtree(old[0].path)

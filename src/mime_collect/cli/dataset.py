@@ -127,8 +127,6 @@ def forget(
         f"{' or '.join(sorted(forgetting.spellings)) or participant}, "
         f"and takes the name off {forgetting.decisions} decisions."
     )
-    for name in sorted(forgetting.namesakes):
-        print(f"{name} is taken to be someone else. If not, forget that spelling too.")
     if not yes:
         typer.confirm("It cannot be undone. Go on?", abort=True)
     left = forgetting.run()

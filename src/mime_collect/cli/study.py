@@ -112,7 +112,7 @@ def _print_status(current: "Status") -> None:
 @app.command()
 def edit(
     folder: Folder,
-    what: Annotated[str, typer.Argument(metavar="participant|task|delete|history")],
+    what: Annotated[str, typer.Argument(metavar="participant|task|namesakes|delete|history")],
     values: Annotated[Optional[List[str]], typer.Argument(metavar="NAMES")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before deleting.")] = False,
     by: Staff = None,
@@ -122,17 +122,22 @@ def edit(
     \b
     participant OLD NEW  renames a person, or merges them into NEW
     task OLD NEW         likewise for a task
+    namesakes ONE OTHER  says that names which differ only in accents are two people
     delete ID...         deletes demos, so that no merge brings them back
     history              lists these, with consents and assignments
     """
     from mime_collect.study import corrections
 
     dataset, values = open_dataset(folder), values or []
-    renames = {"participant": corrections.rename_participant, "task": corrections.rename_task}
-    if what in renames:
+    of_two_names = {
+        "participant": corrections.rename_participant,
+        "task": corrections.rename_task,
+        "namesakes": corrections.tell_apart,
+    }
+    if what in of_two_names:
         if len(values) != 2:
-            raise MimeError(f"give the {what}'s old and new names; quote one that has spaces")
-        print(renames[what](dataset, values[0], values[1], _staff(by)))
+            raise MimeError(f"{what} takes two names; quote one that has spaces")
+        print(of_two_names[what](dataset, values[0], values[1], _staff(by)))
     elif what == "delete":
         if not values:
             raise MimeError("give the ids of the demos to delete; `mime list` shows them")
@@ -146,7 +151,7 @@ def edit(
         rows = [(e.at[:16].replace("T", " "), e.in_words()) for e in dataset.logbook.entries()]
         print_table(("when (UTC)", "what"), rows)
     else:
-        raise MimeError(unknown("edit", what, (*renames, "delete", "history")))
+        raise MimeError(unknown("edit", what, (*of_two_names, "delete", "history")))
 
 
 @app.command()
@@ -154,13 +159,12 @@ def report(
     folder: Folder, out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE.html")]
 ) -> None:
     """Write one HTML page on progress and quality."""
+    from mime_collect.runtime.files import write_whole
     from mime_collect.study.report import report_html
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise MimeError(f"{out} would be overwritten with HTML; give a name that ends in .html")
-    page = report_html(open_dataset(folder))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(page, encoding="utf-8")
+    write_whole(out, report_html(open_dataset(folder)).encode())
     print(f"wrote {out}")
 
 
@@ -179,19 +183,13 @@ def add_participants(
     by: Staff = None,
 ) -> None:
     """Add people, or update them. A running station shows them at once."""
-    from mime_collect.dataset.people.identity import accents_clash, clean_name
+    from mime_collect.dataset.people.identity import clean_name
     from mime_collect.dataset.people.roster import Roster
 
     dataset = open_dataset(folder, create=True)
     people = Roster(dataset.layout)
     for name in [clean_name(name) for name in names]:
-        known = people.find(name)
-        if known and accents_clash(known.name, dataset.logbook.renames().person(name)):
-            # Or one person's lessons and consent would be put down to another.
-            raise MimeError(
-                f"{name} and {known.name} differ only in accents; if they are two people, "
-                "give a fuller name, and if not, correct it with `mime edit`"
-            )
+        dataset.check_spelling(name)  # or one person's lessons and consent may be another's
         person = people.add(name, trained)
         if consented and not person.consented:
             people.record_consent(name, dataset.settings.consent, _staff(by))

@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any, Collection, Iterable, Iterator, Sequence
 from mime_collect.dataset import register
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.logbook import Logbook
-from mime_collect.dataset.people.consent import Withdrawals
+from mime_collect.dataset.people.consent import Withdrawals, resemblance
 from mime_collect.dataset.people.decisions import STATUSES
 from mime_collect.dataset.people.identity import UNKNOWN, clean_name, person_key
+from mime_collect.dataset.people.namesakes import Namesakes, question
+from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.splits import SHARES, next_split
 from mime_collect.dataset.storage.index import Index, read_folder
 from mime_collect.dataset.storage.layout import DEMO_RECORD, KEPT_RECORD, Layout
@@ -149,8 +151,10 @@ class Dataset:
                     raise MimeError(unknown(kind, wrong[0], choices))
                 demos = [demo for demo in demos if getattr(demo, kind) in values]
         if participant is not None:
-            renames = self.logbook.renames()
-            people = {person_key(renames.person(name)) for name in _each(participant)}
+            names = list(map(self.logbook.renames().person, _each(participant)))
+            for name in names:
+                self.check_spelling(name)
+            people = set(map(person_key, names))
             demos = [demo for demo in demos if person_key(demo.participant) in people]
         return [demo for demo in demos if complete is None or demo.complete == complete]
 
@@ -225,6 +229,25 @@ class Dataset:
             counts[split] += 1
             yield split
 
+    def participants(self) -> set[str]:
+        """The names on the roster, and on the demos as they were last listed."""
+        listed = {demo.participant for demo in self.begun(recheck=())}
+        return listed | {person.name for person in Roster(self.layout).participants()}
+
+    def check_spelling(self, name: str) -> bool:
+        """Whether a participant has this name. Raises if it may be another spelling of one's."""
+        name, known = self.logbook.renames().person(name), self.participants()
+        if person_key(name) in map(person_key, known):
+            return True
+        if other := Namesakes(self.logbook).doubt_about(name, known):
+            raise MimeError(question(name, other))
+        return False
+
+    def check_participant(self, name: str) -> None:
+        """Raise if a name that was typed for new demos may be someone's other spelling."""
+        if not self.check_spelling(name) and Withdrawals(self.layout).resemble(name):
+            raise MimeError(resemblance(name, "put them on the roster first"))
+
     def barred(self, demo_id: str, participant: str, created: str) -> str:
         """Why such a demo may not enter the dataset; empty if it may."""
         if Withdrawals(self.layout).bar(demo_id, participant, created):
@@ -266,6 +289,8 @@ class Dataset:
         """Make a demo that has no takes yet. `details` are those of `demo_record`."""
         self.layout.check_present()
         record = self.demo_record(task, participant, **details)
+        if not record["station"]:  # whose names come from the roster
+            self.check_participant(record["participant"])
         self.use_current_format()
         write_record(self.layout.demo(record["id"]) / DEMO_RECORD, record)
         register.register(self.layout, record["id"])

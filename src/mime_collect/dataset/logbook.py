@@ -15,12 +15,13 @@ from mime_collect.dataset.storage.records import new_id, now_iso, read_record, w
 from mime_collect.dataset.storage.schema import DemoRecord
 from mime_collect.errors import DamagedError
 
-PERSON, TASK, DELETE = "participant", "task", "delete"
+PERSON, TASK, DELETE, NAMESAKES = "participant", "task", "delete", "namesakes"
 CONSENT, ASSIGN, SKIP, PSEUDONYM = "consent", "assign", "skip", "pseudonym"
 _WORDS = {
     PERSON: "renamed the participant {subject} to {value}",
     TASK: "renamed the task {subject} to {value}",
     DELETE: "deleted the demo {subject}",
+    NAMESAKES: "said that {subject} and {value} are two people",
     CONSENT: "recorded the consent of {subject}: {value}",
     ASSIGN: "assigned {subject} to {value}",
     SKIP: "skipped {value}",
@@ -34,7 +35,7 @@ class Entry(NamedTuple):
     id: str
     kind: str
     subject: str  # a task if one is renamed, a demo if one is deleted, and otherwise a person
-    value: str
+    value: str  # of a deletion, the traces of its takes
     by: str
     at: str
 
@@ -44,10 +45,10 @@ class Entry(NamedTuple):
 
     @property
     def people(self) -> tuple[str, ...]:
-        """The names of the person whom it is about."""
+        """The names of those whom it is about."""
         if self.kind in (TASK, DELETE):
             return ()
-        return (self.subject, self.value) if self.kind == PERSON else (self.subject,)
+        return (self.subject, self.value) if self.kind in (PERSON, NAMESAKES) else (self.subject,)
 
     def in_words(self) -> str:
         deed = _WORDS[self.kind].format(subject=self.subject, value=self.value or "any task")

@@ -21,7 +21,7 @@ from mime_collect.exchange.bags.parts import neighbour
 from mime_collect.exchange.importers import bag, joint_csv, published_mime
 from mime_collect.exchange.importers.importer import Importer, Origin, Source
 from mime_collect.exchange.staging import admit, staging
-from mime_collect.exchange.twins import Twins
+from mime_collect.exchange.twins import Removed, Twins
 from mime_collect.quality.checking import check_and_store
 from mime_collect.runtime.parallel import LOCAL, Workers
 from mime_collect.runtime.progress import progress
@@ -113,6 +113,7 @@ def import_sources(
 ) -> Iterator[Imported]:
     """One result a source. A bad one does not stop the rest."""
     task, participant = task and dataset.task_slug(task), clean_name(participant)
+    dataset.check_participant(participant)
     with staging(dataset) as stage:
         admission = _Admission(stage, dataset, task, participant)
         staged = workers.map(
@@ -144,6 +145,7 @@ class _Admission:
         self._stage, self._dataset = stage, dataset
         self._task, self._participant = task, participant
         self._twins = Twins(dataset)
+        self._removed = Removed(dataset)
         self._splits: dict[str, Iterator[str]] = {}
         self._check_origin = lru_cache(maxsize=1)(dataset.check_origin)
 
@@ -158,6 +160,8 @@ class _Admission:
             for one in (demo_id, *origin.other_ids):
                 if why := dataset.barred(one, self._participant, now_iso()):
                     raise MimeError(why)
+            if why := self._removed.why(stage[demo_id]):
+                raise MimeError(why)
             self._check_origin(stage[demo_id].simulated)
             self._label(origin)
             admit(stage, dataset, demo_id)

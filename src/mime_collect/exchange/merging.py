@@ -12,9 +12,10 @@ from typing import Sequence
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import DAMAGED, Demo
 from mime_collect.dataset.logbook import DELETE, PERSON, PSEUDONYM, TASK
-from mime_collect.dataset.people.consent import WITHDRAWN, Withdrawals, withdrawn_at
+from mime_collect.dataset.people.consent import WITHDRAWN, Withdrawals, resemblance
 from mime_collect.dataset.people.decisions import FILE_PREFIX, Decision
 from mime_collect.dataset.people.identity import UNKNOWN, person_digests, person_key
+from mime_collect.dataset.people.namesakes import Namesakes, question
 from mime_collect.dataset.people.pseudonyms import Pseudonyms
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.settings import NEW_TASKS
@@ -36,7 +37,7 @@ from mime_collect.dataset.storage.records import (
 from mime_collect.dataset.storage.take_header import verify_take
 from mime_collect.errors import DamagedError, MimeError
 from mime_collect.exchange.staging import admit, staging
-from mime_collect.runtime.files import publish, share_like_parent
+from mime_collect.runtime.files import publish, share_like_parent, write_whole
 from mime_collect.runtime.parallel import on_threads
 
 
@@ -66,6 +67,9 @@ def merge(source: Dataset, target: Dataset) -> Merged:
         outcomes = on_threads(partial(merger.merge_demo, stage), demos, source.path.name)
         merger.merge_calibrations(stage)
     merger.result.counts.update(filter(None, outcomes))
+    target.begun()
+    doubts = Namesakes(target.logbook).doubts_among(target.participants())
+    merger.result.notes += [question(*pair) for pair in doubts]
     if any(source.layout.journals.glob(f"*{JOURNAL_SUFFIX}")):
         merger.result.notes.append(
             f"{source.path} has takes in journals; run `mime recover` on it, and merge again"
@@ -78,15 +82,20 @@ class _Merger:
         self.source, self.target, self.result = source, target, Merged()
         self._withdrawn = Withdrawals(target.layout)
         self._deleted: set[str] = set()
+        self._perhaps_withdrawn = _perhaps_withdrawn(source, target)
+        for name in sorted(self._perhaps_withdrawn):
+            cure = f"put them on the roster of {target.path}, and merge again"
+            self.result.conflicts.append(resemblance(name, cure))
+        for name in sorted(_perhaps_withdrawn(target, source)):
+            cure = "all is well; if not, run `mime forget` here for that spelling"
+            self.result.conflicts.append(resemblance(name, cure))
 
     def merge_withdrawals(self) -> None:
-        roster, before = Roster(self.target.layout), dict(self._withdrawn.records)
+        roster, before = Roster(self.target.layout), Withdrawals(self.target.layout)
         for stem, record in Withdrawals(self.source.layout).records.items():
             self._withdrawn.add(stem, record)
         for person in roster.participants():
-            if withdrawn_at(self._withdrawn.records, person.name) > withdrawn_at(
-                before, person.name
-            ):
+            if self._withdrawn.when(person.name) > before.when(person.name):
                 roster.remove(person.name)
         # Deleting a person's recordings is left to the command that asks first.
         here = [self.target.read_demo(i) for i in self._withdrawn.demos] + self.target.begun()
@@ -111,6 +120,8 @@ class _Merger:
         for entry in new:
             if any(self._withdrawn.covers(name, entry.at) for name in entry.people):
                 continue
+            if self._perhaps_withdrawn.intersection(entry.people):
+                continue
             if entry.kind == PSEUDONYM and person_key(entry.subject) in pseudonyms.fixed:
                 continue
             if self._withdrawn.covers(entry.by, entry.at):
@@ -130,7 +141,7 @@ class _Merger:
         theirs, ours = self.source.layout.tasks, self.target.layout.tasks
         unedited = not ours.exists() or ours.read_bytes() == NEW_TASKS.read_bytes()
         if used - set(self.target.tasks) and theirs.exists() and unedited:
-            shutil.copyfile(theirs, ours)
+            write_whole(ours, theirs.read_bytes())
             self.target.reload_settings()
         for task in sorted(used - set(self.target.tasks)):
             self.result.notes.append(
@@ -148,6 +159,8 @@ class _Merger:
     def _merge_demo(self, stage: Dataset, demo: Demo) -> str:
         if self._withdrawn.bar(demo.id, demo.participant, demo.created):
             return "left out, consent withdrawn"
+        if demo.participant in self._perhaps_withdrawn:
+            return "left out, consent perhaps withdrawn"
         if demo.id in self._deleted:
             return "left out, deleted"
         if demo.damage:
@@ -217,13 +230,24 @@ class _Merger:
                 self.result.conflicts.append(f"a calibration was not merged: {error}")
 
     def merge_roster(self) -> None:
-        roster, theirs = Roster(self.target.layout), Withdrawals(self.source.layout).records
+        roster, theirs = Roster(self.target.layout), Withdrawals(self.source.layout)
         for person in Roster(self.source.layout).participants():
             # Someone on a roster that knows of their withdrawal was put there again after it.
-            withdrew = withdrawn_at(self._withdrawn.records, person.name)
-            if withdrawn_at(theirs, person.name) >= withdrew:
+            takes_part = theirs.when(person.name) >= self._withdrawn.when(person.name)
+            if takes_part and person.name not in self._perhaps_withdrawn:
                 roster.add(person.name, bool(person.trained))
         self._withdrawn = Withdrawals(self.target.layout)
+
+
+def _perhaps_withdrawn(here: Dataset, there: Dataset) -> set[str]:
+    """Names known only here that resemble one whose withdrawal is known only there."""
+    ours, theirs = Withdrawals(here.layout), Withdrawals(there.layout)
+    known_there = set(map(person_key, there.participants()))
+    return {
+        name
+        for name in here.participants()
+        if theirs.resemble(name) and not ours.resemble(name) and person_key(name) not in known_there
+    }
 
 
 def _copy_take(source: Path, draft: Path, path: Path) -> None:

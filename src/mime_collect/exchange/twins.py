@@ -6,8 +6,11 @@ import numpy as np
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.logbook import DELETE
+from mime_collect.dataset.people.consent import Withdrawals
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
+from mime_collect.dataset.traces import Trace
 
 _TAKE = "robot-1"
 _SAME_LENGTH_S = 2.0
@@ -45,6 +48,27 @@ class Twins:
             joints = demo.take(_TAKE).streams.get("joints")
             self._first_stamps[demo.id] = 0 if joints is None else int(joints.stamps_ns[0])
         return self._first_stamps[demo.id]
+
+
+class Removed:
+    """The recordings that were withdrawn or deleted, of which only traces are left."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._withdrawn = list(map(Trace.parse, Withdrawals(dataset.layout).traces))
+        deletions = dataset.logbook.entries(DELETE)
+        self._deleted = [Trace.parse(text) for entry in deletions for text in entry.value.split()]
+
+    def why(self, new: Demo) -> str:
+        """Why it may not enter the dataset; empty if it is none of them."""
+        if not (_is_from_bag(new) and (self._withdrawn or self._deleted)):
+            return ""
+        trace = Trace.whole(new.take(_TAKE))
+        if any(trace.is_of(old) for old in self._withdrawn):
+            return "its participant has withdrawn consent"
+        # A demo may have been deleted to make way for a form of it that has more cameras.
+        if any(trace.is_of(old) and trace.pictures <= old.pictures for old in self._deleted):
+            return "it was deleted"
+        return ""
 
 
 def _is_from_bag(demo: Demo) -> bool:

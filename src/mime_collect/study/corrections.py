@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Sequence
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
-from mime_collect.dataset.logbook import DELETE, PERSON, TASK
+from mime_collect.dataset.logbook import DELETE, NAMESAKES, PERSON, TASK
 from mime_collect.dataset.people.consent import Withdrawals
-from mime_collect.dataset.people.forgetting import erase_demo, journals_locked
-from mime_collect.dataset.people.identity import UNKNOWN, clean_name, person_key
+from mime_collect.dataset.people.erasing import erase_demo, journals_locked
+from mime_collect.dataset.people.identity import UNKNOWN, clean_name, person_key, plain_key
 from mime_collect.dataset.people.pseudonyms import Pseudonyms
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.register import registered
 from mime_collect.dataset.settings import check_slug
 from mime_collect.dataset.storage.records import now_iso
+from mime_collect.dataset.traces import traces_in
 from mime_collect.errors import MimeError, unknown
 
 
@@ -40,10 +42,23 @@ def rename_participant(dataset: Dataset, old: str, new: str, by: str) -> str:
 
     count = sum(person_key(demo.participant) == person_key(old) for demo in demos)
     dataset.logbook.add(PERSON, known[person_key(old)], new, by)
-    if person := roster.find(new):
-        roster.store(new, person.trained)
+    with suppress(OSError):  # the rename is whole by now: this only tidies the roster's files
+        if person := roster.find(new):
+            roster.store(new, person.trained)
     deed = f"merged {old} into {new}" if merging else f"renamed {old} to {new}"
     return f"{deed}: {count} demos"
+
+
+def tell_apart(dataset: Dataset, one: str, other: str, by: str) -> str:
+    """Record that two names which differ only in accents are two people. Returns what was done."""
+    renames = dataset.logbook.renames()
+    one, other = renames.person(clean_name(one)), renames.person(clean_name(other))
+    if person_key(one) == person_key(other):
+        raise MimeError(f"both are {one}; two people of one name need fuller names")
+    if plain_key(one) != plain_key(other):
+        raise MimeError(f"{one} and {other} differ in more than accents, so they are two already")
+    dataset.logbook.add(NAMESAKES, one, other, by)
+    return f"{one} and {other} are two people"
 
 
 def rename_task(dataset: Dataset, old: str, new: str, by: str) -> str:
@@ -79,5 +94,5 @@ def delete_demos(dataset: Dataset, demos: Sequence[Demo], by: str) -> None:
     for demo in demos:
         with journals_locked(dataset.layout, demo.id):
             if demo.id not in deleted:
-                dataset.logbook.add(DELETE, demo.id, by=by)
+                dataset.logbook.add(DELETE, demo.id, " ".join(traces_in([demo.path])), by)
         erase_demo(dataset.layout, demo.id)

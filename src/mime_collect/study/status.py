@@ -15,6 +15,7 @@ from typing import Callable, Iterable, Sequence
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.people.identity import person_key
+from mime_collect.dataset.people.namesakes import Namesakes
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.people.unasked import without_consent
 from mime_collect.dataset.storage.index import collector_paused
@@ -104,6 +105,7 @@ class Status:
     given_nothing: list[str]
     nothing_today: list[str]  # of the others on the roster
     without_consent: list[str]  # who have demos, and no consent on record
+    alike_names: list[tuple[str, str]]  # that may be one person's
     forecast: Forecast
     disk: Disk
 
@@ -180,6 +182,9 @@ def status_of(dataset: Dataset, today: date | None = None) -> Status:
         given_nothing=[name for name in roster if person_key(name) not in ever],
         nothing_today=[name for name in roster if person_key(name) in ever - lately],
         without_consent=without_consent(dataset.logbook, demos),
+        alike_names=Namesakes(dataset.logbook).doubts_among(
+            {*roster, *{d.participant for d in stored}}
+        ),
         forecast=forecast,
         disk=_disk(dataset, stored, forecast, today),
     )

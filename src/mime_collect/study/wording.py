@@ -86,4 +86,7 @@ def sentences(status: Status) -> dict[str, str]:
     }
     if status.without_consent:
         words["No consent"] = f"none on record for {', '.join(status.without_consent)}"
+    if status.alike_names:
+        pairs = "; ".join(" and ".join(pair) for pair in status.alike_names)
+        words["One person?"] = f"{pairs}: answer with `mime edit`"
     return words

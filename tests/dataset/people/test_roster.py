@@ -31,16 +31,3 @@ def test_assigning_and_skipping_undo_each_other_and_merge(dataset, tmp_path):
     assert roster["Ana"][3:] == (None, ())
     with pytest.raises(MimeError, match="did you mean 'pour'"):
         run("roster", "assign", dataset.path, "Ana", "poor")
-
-
-def test_another_spelling_is_said_to_be_the_same_person(dataset):
-    assert "Hung is taken to be them" in run("roster", "add", dataset.path, "Hùng", "Hung")
-    assert len(Roster(dataset.layout).participants()) == 1
-
-
-def test_a_name_with_other_accents_does_not_consent_for_its_namesake(dataset):
-    run("roster", "add", dataset.path, "Hùng")
-    with pytest.raises(MimeError, match="differ only in accents"):
-        run("roster", "add", dataset.path, "Hưng", "--consented", "--trained")
-    (person,) = Roster(dataset.layout).participants()
-    assert (person.consented, person.trained) == (None, None)

@@ -6,7 +6,7 @@ import hashlib
 from typing import Iterable, NamedTuple, Sequence
 
 from mime_collect.dataset.people.decisions import Decision
-from mime_collect.dataset.people.identity import person_key
+from mime_collect.dataset.people.identity import plain_key
 
 
 class Agreement(NamedTuple):
@@ -25,17 +25,20 @@ def unswayed(history: Sequence[Decision]) -> list[Decision]:
     """The decisions on the verdict whose makers had seen nobody else's."""
     kept: dict[str, Decision] = {}
     for decision in history:
-        maker = person_key(decision.reviewer)
+        maker = plain_key(decision.reviewer)
         if decision.subject == "verdict" and all(
-            seen in kept and person_key(kept[seen].reviewer) == maker for seen in decision.replaces
+            seen in kept and plain_key(kept[seen].reviewer) == maker for seen in decision.replaces
         ):
             kept[decision.id] = decision
     return list(kept.values())
 
 
 def independent_verdicts(history: Sequence[Decision]) -> dict[str, str]:
-    """Each reviewer's last such verdict, by `person_key`, unless they took it back."""
-    latest = {person_key(decision.reviewer): decision.value for decision in unswayed(history)}
+    """Each reviewer's last such verdict, unless they took it back.
+
+    It goes by `plain_key`, so that nobody is their own second reviewer by leaving out an accent.
+    """
+    latest = {plain_key(decision.reviewer): decision.value for decision in unswayed(history)}
     return {reviewer: verdict for reviewer, verdict in latest.items() if verdict is not None}
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable
 
 from mime_collect.dataset.people.decisions import Decision
-from mime_collect.dataset.people.identity import person_digests
+from mime_collect.dataset.people.identity import digest, lookalike_digest, person_digests, plain_key
 from mime_collect.dataset.people.mentions import without_mentions
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.storage.layout import PERSON_FILE, Layout, files_named
@@ -18,9 +18,11 @@ WITHDRAWN = "(withdrawn)"
 _LONG_AGO = "1970"
 
 
-def withdrawn_at(records: Mapping[str, WithdrawalRecord], name: str) -> str:
-    """When this person last withdrew; empty if they never did."""
-    return max((records[s]["at"] for s in person_digests(name) if s in records), default="")
+def resemblance(name: str, cure: str) -> str:
+    return (
+        f"someone has withdrawn consent whose name differs from {name} only in accents; "
+        f"if {name} is someone else, {cure}"
+    )
 
 
 class Withdrawals:
@@ -39,6 +41,20 @@ class Withdrawals:
     def demos(self) -> set[str]:
         return {demo_id for record in self.records.values() for demo_id in record["demos"]}
 
+    @property
+    def traces(self) -> set[str]:
+        return {trace for record in self.records.values() for trace in record.get("traces", ())}
+
+    def when(self, name: str) -> str:
+        """When this person last withdrew; empty if they never did."""
+        stems = person_digests(name) & self.records.keys()
+        return max((self.records[stem]["at"] for stem in stems), default="")
+
+    def resemble(self, name: str) -> bool:
+        """Whether someone has withdrawn whose name differs from this one only in accents."""
+        stems = {lookalike_digest(name), digest(plain_key(name))}
+        return not self.when(name) and not stems.isdisjoint(self.records)
+
     @cached_property
     def _returned(self) -> set[str]:
         people = Roster(self._layout).participants()
@@ -51,6 +67,7 @@ class Withdrawals:
             at=max(earlier["at"], record["at"]),
             demos=sorted({*earlier["demos"], *record["demos"]}),
             mentions=sorted({*earlier.get("mentions", ()), *record.get("mentions", ())}),
+            traces=sorted({*earlier.get("traces", ()), *record.get("traces", ())}),
         )
         if joined != self.records.get(stem):
             write_record(self._layout.withdrawn / f"{stem}.json", joined)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import json
-import os
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import combinations
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple, TypeVar
+from typing import Iterator
 
 from mime_collect.dataset.dataset import Dataset
-from mime_collect.dataset.logbook import ENTRY_FILE, PERSON, PSEUDONYM, Entry
+from mime_collect.dataset.logbook import ENTRY_FILE, NAMESAKES, PERSON, PSEUDONYM, Entry
 from mime_collect.dataset.people.consent import WITHDRAWN, Withdrawals
 from mime_collect.dataset.people.decisions import FILE_PREFIX, Decision
+from mime_collect.dataset.people.erasing import erase, erase_demo, journals_locked
+from mime_collect.dataset.people.folders import Folder, lines_of, readable, walk
 from mime_collect.dataset.people.identity import (
     UNKNOWN,
-    accents_clash,
-    digest,
+    lookalike_digest,
     person_digests,
     person_key,
 )
 from mime_collect.dataset.people.mentions import mention, part_mentions, without_mentions
+from mime_collect.dataset.people.namesakes import Namesakes, question
 from mime_collect.dataset.people.pseudonyms import Pseudonyms
 from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.storage.layout import (
     DEMO_FILE,
-    DEMO_ID,
     DEMO_RECORD,
     JOURNAL_SUFFIX,
     PERSON_FILE,
@@ -34,81 +32,13 @@ from mime_collect.dataset.storage.layout import (
     JournalName,
     Layout,
 )
-from mime_collect.dataset.storage.records import now_iso, read_record, write_record
-from mime_collect.dataset.storage.schema import DemoRecord, Record, RosterRecord
-from mime_collect.errors import DamagedError, MimeError, unknown
-from mime_collect.runtime.files import open_lockable, try_lock
+from mime_collect.dataset.storage.records import now_iso, write_record
+from mime_collect.dataset.storage.schema import RosterRecord
+from mime_collect.dataset.traces import traces_in
+from mime_collect.errors import MimeError, unknown
 
-T = TypeVar("T")
 _SIGN_OUT_S = 10.0
-_LARGEST_NOTE_BYTES = 2**20
 _OWN_FILES = (DEMO_FILE, ENTRY_FILE, PERSON_FILE)
-
-
-class _Folder(NamedTuple):
-    path: Path
-    files: list[str]
-    record: DemoRecord | None
-
-    @property
-    def ids(self) -> set[str]:
-        """Of the demo that it holds, or may hold by its name."""
-        return {self.record["id"]} if self.record else set(DEMO_ID.findall(self.path.name))
-
-
-def _readable(path: Path, kind: Callable[..., T]) -> T | None:
-    with suppress(DamagedError, OSError, TypeError):
-        return read_record(path, kind)
-    return None
-
-
-def _lines_of(path: Path) -> list[str]:
-    """Those of a small text file. A copy of a record has its escaped letters spelt out."""
-    if path.stat().st_size > _LARGEST_NOTE_BYTES:
-        return []
-    record: Record | None = _readable(path, dict)
-    if record:
-        return [json.dumps(record, ensure_ascii=False)]
-    text = path.read_text(encoding="utf-8", errors="replace")
-    return [] if "\0" in text else text.splitlines()
-
-
-def erase(path: Path) -> None:
-    """Delete a file or a folder if it is there. What a link to a take or a demo leads to goes too."""
-    if path.is_symlink():
-        if path.suffix == TAKE_SUFFIX or (path / DEMO_RECORD).exists():
-            erase(path.resolve())
-        path.unlink()
-    elif path.is_dir():
-        for child in list(path.iterdir()):
-            erase(child)
-        path.rmdir()
-    else:
-        path.unlink(missing_ok=True)
-
-
-@contextmanager
-def journals_locked(layout: Layout, demo_id: str) -> Iterator[None]:
-    """Raises while the demo is being recorded."""
-    journals = layout.journals_of(demo_id)
-    with ExitStack() as locks:
-        files = [locks.enter_context(open_lockable(journal, "r+b")) for journal in journals]
-        if not all(map(try_lock, files)):
-            raise MimeError(f"{demo_id} is being recorded; wait until that take has ended")
-        yield
-
-
-def erase_demo(layout: Layout, demo_id: str) -> None:
-    """Delete a demo with its journals, trash and caches."""
-    with journals_locked(layout, demo_id):
-        for path in (
-            *layout.journals.glob(f"{demo_id}.*"),
-            layout.demo(demo_id),
-            layout.trash / demo_id,
-            layout.demo_cache(demo_id),
-            layout.registration(demo_id),
-        ):
-            erase(path)
 
 
 class Forgetting:
@@ -127,19 +57,19 @@ class Forgetting:
             # A misspelt name would delete nothing, and seem to succeed.
             hint = unknown("participant", name, sorted(self._others))
             raise MimeError("\n".join([hint, *self._nameless()]))
-        today = sorted({self._renames.person(spelling) for spelling in self.spellings})
-        if clashes := [pair for pair in combinations(today, 2) if accents_clash(*pair)]:
-            raise MimeError(f"{name} may be {' or '.join(clashes[0])}; type it with its accents")
+        others_today = map(self._renames.person, self._others)
+        other = Namesakes(dataset.logbook).doubt_about(self._name, others_today)
+        if other and self.spellings:
+            raise MimeError(f"nothing is deleted yet: {question(self._name, other)}")
 
     def _is_them(self, name: str, at: str) -> bool:
-        today = self._renames.person(name, at)
-        return person_key(today) == person_key(self._name) and not accents_clash(today, self._name)
+        return person_key(self._renames.person(name, at)) == person_key(self._name)
 
     def _survey(self) -> None:
-        self._left: list[str] = []
-        self._folders = list(self._walk(self._layout.root))
+        self._folders, errors = walk(self._layout)
+        self._left = [f"{error.filename}: {error.strerror}" for error in errors]
         self._decisions = {
-            folder.path / name: _readable(folder.path / name, Decision)
+            folder.path / name: readable(folder.path / name, Decision)
             for folder in self._folders
             for name in folder.files
             if name.startswith(FILE_PREFIX) and name.endswith(".json")
@@ -157,32 +87,10 @@ class Forgetting:
         names = {name for name, _ in named}
         self.spellings = {name for name in names if self._is_them(name, now)}
         self._others = names - self.spellings
-        self.namesakes = {
-            name for name in self._others if person_key(name) == person_key(self._name)
-        }
 
     def _is_about_them(self, entry: Entry) -> bool:
-        return bool(entry.people) and self._is_them(entry.people[-1], entry.at)
-
-    def _walk(self, folder: Path) -> Iterator[_Folder]:
-        """Every folder but the scratch ones. Links are followed only where the format has folders."""
-        stores = [store for place in self._places for store in (place.demos, place.trash)]
-        own = {*stores, self._layout.practice}
-        scratch = {path for place in self._places for path in (place.cache, place.staging)}
-        scratch.add(folder / "lost+found")  # where the dataset is a whole disk
-        waiting = [folder]
-        while waiting:
-            path, files = waiting.pop(), []
-            with self._noting_failure(), os.scandir(path) as children:
-                for child in children:
-                    if child.is_file():
-                        files.append(child.name)
-                    elif not child.is_symlink() or path in stores or Path(child.path) in own:
-                        waiting += {Path(child.path)} - scratch
-            is_demo = DEMO_RECORD in files and path not in own and path != folder
-            yield _Folder(
-                path, files, _readable(path / DEMO_RECORD, DemoRecord) if is_demo else None
-            )
+        names = entry.people[-1:] if entry.kind == PERSON else entry.people
+        return any(self._is_them(name, entry.at) for name in names)
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
@@ -205,13 +113,14 @@ class Forgetting:
         self._await_stations()
         self._survey()  # a station may have begun a demo while the question was open
         self._bar(pseudonyms)
+        self._bar_other_forms()
         self._erase_demos()
         self._erase_caches()
         self._unsign()
         self._name_other_files()
         for entry in entries:
-            # Renames are how a second run would know their other names.
-            if entry.kind != PERSON or not self._left:
+            # These are how a second run would know which names are theirs.
+            if entry.kind not in (PERSON, NAMESAKES) or not self._left:
                 (self._layout.logbook / entry.file_name).unlink(missing_ok=True)
         return self._left
 
@@ -220,18 +129,21 @@ class Forgetting:
         parts = part_mentions(names) - part_mentions(self._others)
         self._mentions = frozenset({*map(mention, names), *parts})
         stems = {stem for name in names | pseudonyms for stem in person_digests(name)}
-        stems -= {digest(person_key(name)) for name in self.namesakes}  # which would bar them too
         for stem in stems:
             self.demos.update(self._withdrawals.records.get(stem, {}).get("demos", ()))
+        demos, mentions = sorted(self.demos), sorted(self._mentions)
         for stem in stems:
-            self._withdrawals.add(
-                stem,
-                {"at": now_iso(), "demos": sorted(self.demos), "mentions": sorted(self._mentions)},
-            )
+            self._withdrawals.add(stem, {"at": now_iso(), "demos": demos, "mentions": mentions})
         for path in self._layout.roster.glob("*"):
-            record = _readable(path, RosterRecord)
+            record = readable(path, RosterRecord)
             if self._is_them(record["name"], now_iso()) if record else path.stem in stems:
                 path.unlink()
+
+    def _bar_other_forms(self) -> None:
+        """Their name with other accents, and their recordings as another kind of file."""
+        traces = traces_in(folder.path for folder in self._folders if folder.ids & self.demos)
+        for stem in set(map(lookalike_digest, {self._name, *self.spellings})):
+            self._withdrawals.add(stem, {"at": now_iso(), "demos": [], "traces": traces})
 
     def _await_stations(self) -> None:
         """A station that finds them off the roster ends their take, which is stored in a moment."""
@@ -271,7 +183,7 @@ class Forgetting:
             if not folder.ids & known and self._holds_recording(folder, known)
         ]
 
-    def _holds_recording(self, folder: _Folder, known: set[str]) -> bool:
+    def _holds_recording(self, folder: Folder, known: set[str]) -> bool:
         journals = [Path(name) for name in folder.files if name.endswith(JOURNAL_SUFFIX)]
         if folder.path.name == self._layout.journals.name:
             return any(JournalName.of(journal).demo_id not in known for journal in journals)
@@ -316,7 +228,7 @@ class Forgetting:
                 with self._noting_failure():
                     if any(demo_id in path.name for demo_id in self.demos):
                         self._left.append(f"{path} is named after a demo of theirs")
-                    elif any(map(self._names_them, [path.name, *_lines_of(path)])):
+                    elif any(map(self._names_them, [path.name, *lines_of(path)])):
                         self._left.append(f"{path} is not the dataset's own, and names them")
 
     def _names_them(self, text: str) -> bool:

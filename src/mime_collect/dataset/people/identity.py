@@ -11,10 +11,11 @@ from mime_collect.errors import MimeError
 UNKNOWN = "unknown"
 PUBLISHED_SOURCE = "MIME dataset"
 MAX_NAME_LENGTH = 80
+_PLAIN_SIGNS = str.maketrans("\u2018\u2019\u2010\u2013", "''--")
 _PLAIN_LETTERS = {
-    # The accents of European scripts. Other scripts' marks make other letters.
+    # The accents of the Latin, Greek and Cyrillic scripts. Other scripts' marks make other letters.
     **dict.fromkeys(range(0x300, 0x370)),
-    **str.maketrans("øłđ\u0131\u2018\u2019\u2010\u2013", "oldi''--"),
+    **str.maketrans("øłđ\u0131", "oldi"),
 }
 
 
@@ -36,19 +37,15 @@ def _spelling(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def person_key(name: str) -> str:
-    """Equal for spellings that differ in case, spacing, accents or characters that do not show."""
-    letters = unicodedata.normalize("NFD", _spelling(name)).translate(_PLAIN_LETTERS)
-    visible = "".join(each for each in letters if unicodedata.category(each) != "Cf")
-    return _spelling(visible)
+    """Equal for spellings that differ in case, spacing or characters that do not show."""
+    visible = "".join(each for each in name if unicodedata.category(each) != "Cf")
+    return _spelling(visible).translate(_PLAIN_SIGNS)
 
 
-def accents_clash(one: str, other: str) -> bool:
-    """Whether two names with one key accent a letter differently, as Hùng and Hưng do.
-
-    People leave accents out, but seldom type a wrong one.
-    """
-    letters = (filter(str.isalpha, _spelling(name)) for name in (one, other))
-    return any(a != b and person_key(a) not in (a, b) for a, b in zip(*letters))
+@lru_cache(maxsize=4096)
+def plain_key(name: str) -> str:
+    """Also equal for those that differ in accents, which may or may not be one person's."""
+    return _spelling(unicodedata.normalize("NFD", person_key(name)).translate(_PLAIN_LETTERS))
 
 
 def digest(text: str) -> str:
@@ -58,3 +55,8 @@ def digest(text: str) -> str:
 def person_digests(name: str) -> set[str]:
     """What stands for a person in file names: of any spelling, and as format version 1 had it."""
     return {digest(person_key(name)), digest(_spelling(name))}
+
+
+def lookalike_digest(name: str) -> str:
+    """What stands for a name with any accents. It is no person's own."""
+    return digest(f"like\n{plain_key(name)}")

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Iterable
 
-from mime_collect.dataset.people.identity import digest, person_key
+from mime_collect.dataset.people.identity import digest, plain_key
 
 # Chinese, Japanese, Korean and Thai run a name into the words around it.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -32,7 +32,7 @@ EVERYDAY_WORDS = frozenset(
 
 def mention(name: str) -> str:
     """A digest that a name has however its words are parted."""
-    return digest(" ".join(map(person_key, _WORD.findall(name))))
+    return digest(" ".join(map(plain_key, _WORD.findall(name))))
 
 
 def part_mentions(names: Iterable[str]) -> set[str]:
@@ -44,7 +44,7 @@ def part_mentions(names: Iterable[str]) -> set[str]:
 def without_mentions(text: str, mentions: frozenset[str], stand_in: str) -> str:
     """`text` with `stand_in` for each run of words that has one of these digests."""
     words = list(_WORD.finditer(text)) if mentions else []
-    keys = [person_key(word.group()) for word in words]
+    keys = [plain_key(word.group()) for word in words]
     for first, word in enumerate(words):
         shortest = 2 if word.group() in EVERYDAY_WORDS else 1
         for count in range(min(_MOST_WORDS, len(words) - first), shortest - 1, -1):

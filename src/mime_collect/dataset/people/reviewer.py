@@ -9,7 +9,8 @@ from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.people.agreement import independent_verdicts, is_drawn, unswayed
 from mime_collect.dataset.people.annotations import Step, is_annotation
 from mime_collect.dataset.people.decisions import FILE_PREFIX, Decision
-from mime_collect.dataset.people.identity import clean_name, person_key
+from mime_collect.dataset.people.identity import clean_name, person_key, plain_key
+from mime_collect.dataset.people.namesakes import Namesakes, question
 from mime_collect.dataset.storage.records import new_id, now_iso, write_record
 from mime_collect.errors import MimeError
 
@@ -23,17 +24,24 @@ class Reviewer:
     def __init__(self, dataset: Dataset, name: str) -> None:
         self.dataset = dataset
         self.name = dataset.logbook.renames().person(clean_name(name))
+        self._namesakes = Namesakes(dataset.logbook)
 
     def may_review(self, demo: Demo) -> bool:
         own = person_key(demo.participant) == person_key(self.name)
-        return not own or self.dataset.settings.allow_self_review
+        perhaps_own = self._namesakes.in_doubt(demo.participant, self.name)
+        return not (own or perhaps_own) or self.dataset.settings.allow_self_review
 
     def check_allowed(self, demo: Demo) -> None:
-        if not self.may_review(demo):
+        if self.may_review(demo):
+            return
+        if self._namesakes.in_doubt(demo.participant, self.name):
             raise MimeError(
-                f"{self.name} made {demo.id}, so someone else must review it. A lab of one can "
-                f"put `allow_self_review: true` in {self.dataset.layout.settings}"
+                f"nobody reviews their own demo; {question(self.name, demo.participant)}"
             )
+        raise MimeError(
+            f"{self.name} made {demo.id}, so someone else must review it. A lab of one can "
+            f"put `allow_self_review: true` in {self.dataset.layout.settings}"
+        )
 
     def check_acceptable(self, demo: Demo) -> None:
         self.check_allowed(demo)
@@ -47,14 +55,14 @@ class Reviewer:
         """
         if not demo.judged or not is_drawn(demo.id, self.dataset.settings.second_review_share):
             return demo
-        me, first = person_key(self.name), independent_verdicts(demo.decisions)
+        me, first = plain_key(self.name), independent_verdicts(demo.decisions)
         verdicts = [decision for decision in demo.decisions if decision.subject == "verdict"]
         if len(first) != 1 or me in first or unswayed(demo.decisions) != verdicts:
             return demo
         hidden = {
             _file_name(decision)
             for decision in demo.decisions
-            if decision.subject in ("verdict", "note") and person_key(decision.reviewer) != me
+            if decision.subject in ("verdict", "note") and plain_key(decision.reviewer) != me
         }
         shown = {name: record for name, record in demo.files.items() if name not in hidden}
         return Demo(self.dataset.layout.demos, demo.id, shown, self.dataset.logbook.renames())

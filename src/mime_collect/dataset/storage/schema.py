@@ -42,6 +42,7 @@ class WithdrawalRecord(TypedDict, total=False):
     at: str
     demos: list[str]
     mentions: list[str]  # digests of the name and its parts, to find them in free text
+    traces: list[str]  # digests of their recordings, by which an import knows them in another form
 
 
 class FindingsRecord(TypedDict, total=False):
