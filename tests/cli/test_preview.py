@@ -91,12 +91,13 @@ def test_no_real_recording_is_taken_for_a_collision_with_the_robot(real_data, tm
     assert capsys.readouterr().out.count("least clearance") == 2
 
 
-def played(robot, trajectory):
+def played(robot, trajectory, look=lambda _: None, watch=lambda screen: None):
     driver = SimDriver(robot)
     dialog, press = Dialog(driver, Rig(table=TABLE)), None
     recorder = RecorderStatus(age_s=0, free_bytes=10**12)
     dialog.hear(robot.now, robot.status(), recorder, None)
-    for screen in playback.play(dialog, trajectory.playable()):
+    for screen in playback.play(dialog, trajectory.playable(), look=look):
+        watch(screen)
         robot.step(robot.now + 0.02)
         press = Press(robot.now, "torso_left", "ok") if screen.key == "confirm" else None
         dialog.hear(robot.now, robot.status(), recorder, press)
@@ -123,3 +124,22 @@ def test_a_low_start_is_reached_from_straight_above():
     targets = np.array(played(ready_robot(), trajectory).targets)
     tips = arm_frames("left", targets[:, :7])[:, -1, :3, 3]
     assert np.abs(tips[tips[:, 2] < TABLE.height_m + 0.18, :2] - start[:2]).max() < 0.015
+
+
+def test_a_gripper_that_is_shut_while_the_question_waits_is_checked_as_holding_something():
+    robot, low = ready_robot(), pose(left=(0.22, 0.0, 0.05), tilt=(0, 1.0, 0))
+    trajectory = Trajectory(np.array([0.0, 4.0]), np.array([HOME_RAD, low]))
+    played(ready_robot(), trajectory)
+    with pytest.raises(MimeError, match="left load would hit the torso"):
+        played(robot, trajectory, watch=lambda _: robot.command_gripper("left", "go", 0))
+
+
+def test_the_arms_wait_until_what_is_in_their_way_is_moved():
+    start = (0.75, 0.0, TABLE.height_m + 0.01)
+    lid = np.random.default_rng(0).uniform(-0.06, 0.06, (600, 3)) * [1, 1, 0] + (0.75, 0.0, -0.1)
+    views, screens = iter([lid, lid, np.empty((0, 3))]), []
+    trajectory = Trajectory(np.array([0.0, 0.2]), np.array([pose(left=start)] * 2))
+    played(ready_robot(), trajectory, lambda _: next(views), screens.append)
+    assert not list(views)
+    refusal = [screen for screen in screens if screen.key == "confirm"][-1]
+    assert "the left fingers would hit something at x 0.7" in refusal.note

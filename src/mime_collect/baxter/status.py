@@ -8,7 +8,8 @@ from math import inf, nan
 import numpy as np
 
 from mime_collect.arrays import Floats
-from mime_collect.baxter.grippers import GripperStatus
+from mime_collect.baxter.grippers import OPEN, GripperStatus
+from mime_collect.baxter.joints import SIDES
 
 
 @dataclass
@@ -23,6 +24,11 @@ class RobotStatus:
     cuffs: dict[str, bool] = field(default_factory=dict)  # squeezed? Only sides that report
     grippers: dict[str, GripperStatus] = field(default_factory=dict)
     simulated: bool = False
+
+    @property
+    def openings(self) -> list[float]:
+        """Both grippers' positions. One that does not report is taken as open."""
+        return [self.grippers[side].position if side in self.grippers else OPEN for side in SIDES]
 
     @property
     def cups(self) -> list[str]:

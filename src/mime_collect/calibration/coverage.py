@@ -15,7 +15,7 @@ from mime_collect.baxter.kinematics import arm_frames
 from mime_collect.baxter.mount import HANDS, link_poses
 from mime_collect.calibration import refusals, touches
 from mime_collect.calibration.board import MARKS_M
-from mime_collect.calibration.current import rig_mounts
+from mime_collect.calibration.current import live_lens, stated_mount
 from mime_collect.calibration.detection import BoardFinder
 from mime_collect.calibration.hand_eye import least_turn_deg
 from mime_collect.calibration.refusals import words
@@ -39,7 +39,8 @@ class _Watched:
     """One camera, and where its link was each time that it saw the board."""
 
     def __init__(self, recorder: Recorder, name: str) -> None:
-        self.name, self.link = name, expected_link(name, rig_mounts(recorder.rig).get(name))
+        self.name = name
+        self.link = expected_link(name, stated_mount(recorder.rig.cameras[name].mount))
         self.picture: Image | None = None
         self.poses: list[Floats] = []
         self._feed, self._info = (recorder.feeds[f"{name}/{part}"] for part in ("color", "info"))
@@ -59,10 +60,7 @@ class _Watched:
                 self.poses.append(link_poses(self.link, joints, 0.0))
 
     def _lens(self, picture: Image) -> Lens:
-        info, (height, width) = self._info.latest, picture.shape[:2]
-        lens = info and Lens.from_info(
-            info.rows[0][1], info.message.distortion_model, (width, height), self._feed.source.topic
-        )
+        lens = live_lens(self._info, self._feed, picture)
         if not lens:
             raise refusals.no_lens(self.name)
         return lens

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Dict, Iterator, Optional, Tuple
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mime_collect.dataset.demo import Demo
     from mime_collect.dataset.storage.take_schema import TakeDescription
 
+_DAY_NS = 86_400 * 10**9
 _TIMES = ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
 
 
@@ -83,21 +85,25 @@ def _nanoseconds(time: Optional[datetime]) -> Optional[int]:
     return None if time is None else round(time.timestamp()) * 10**9
 
 
-def _takes(dataset: "Dataset") -> "Iterator[Tuple[Demo, TakeDescription]]":
+def _takes(dataset: "Dataset", since_ns: int = 0) -> "Iterator[Tuple[Demo, TakeDescription]]":
+    """A take's file is younger than the take, so one from well before `since_ns` is not opened."""
     from mime_collect.runtime.progress import progress
 
-    for demo in progress(list(dataset), "Looking over"):
-        if not demo.damage:
-            yield from ((demo, take.reopened().description) for take in demo.takes)
+    for demo in progress([demo for demo in dataset if not demo.damage], "Looking over"):
+        for name in demo.take_names:
+            if dataset.layout.take(demo.id, name).stat().st_mtime_ns > since_ns - _DAY_NS:
+                yield demo, demo.take(name).reopened().description
 
 
 def _check_station(dataset: "Dataset", station: str) -> None:
     from mime_collect.dataset.stations import this_station
 
-    if station != this_station():
-        known = {this_station(), *(about.get("host", "") for _, about in _takes(dataset))}
-        if station not in known:
-            raise MimeError(unknown("station", station, sorted(known)))
+    known = set()
+    for name in chain([this_station()], (about.get("host", "") for _, about in _takes(dataset))):
+        if name == station:
+            return
+        known.add(name)
+    raise MimeError(unknown("station", station, sorted(known)))
 
 
 def _solve_file(
@@ -157,7 +163,7 @@ def _review_takes(dataset: "Dataset", calibration: "Calibration") -> None:
     solutions = solutions_of(dataset.layout, calibration)
     changed: Dict[str, Demo] = {}
     left: Counter[str] = Counter()
-    for demo, about in _takes(dataset):
+    for demo, about in _takes(dataset, min(solution.since_ns for solution in solutions)):
         station, start_ns = about.get("host", ""), about["start_ns"]
         place = (station, start_ns, about.get("simulated", False))
         if any(solution.covers(*place) for solution in solutions):

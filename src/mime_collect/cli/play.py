@@ -2,7 +2,6 @@
 
 import tempfile
 from enum import Enum
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, List, Optional
 
@@ -59,6 +58,7 @@ def play(
     from mime_collect.baxter.joints import SPEED_RAD_S
     from mime_collect.baxter.rehearsal import rehearse
     from mime_collect.capture.rig import DEFAULT_RIG, load_rig
+    from mime_collect.dataset.calibration import calibrations
     from mime_collect.exchange.importers.joint_csv import read_joint_csv
     from mime_collect.station.workspace import clearance_at
 
@@ -71,9 +71,8 @@ def play(
     if take is not None:
         given = take.trajectory()
         cups += [side for side, kind in take.gripper_kinds.items() if kind == "suction"]
-        if (
-            take.table and not rig and not execute
-        ):  # where the table stood then is no promise about today
+        # Where the table stood then serves a preview, but is no promise about today.
+        if take.table and not rig and not execute:
             station, layout = station.model_copy(update={"table": take.table}), None
     elif file:
         given = read_joint_csv(file)
@@ -82,17 +81,16 @@ def play(
         f"{given.times[-1] - given.times[0]:.1f} s of motion takes {path.times[-1]:.1f} s at "
         f"up to {SPEED_RAD_S} rad/s."
     )
-    clearance, demonstrated = clearance_at(station, layout), take is not None
+    simulated = layout is not None and all(each.simulated for each in calibrations(layout))
+    clearance, demonstrated = clearance_at(station, layout, simulated), take is not None
     worst = rehearse(clearance, path, cups, demonstrated)
     _preview(worst, clearance.workspace, path, float(given.times[0]), picture)
     if not execute:
         print("This was a preview. Add --execute to run it.")
         return
-    from mime_collect.ros.commands.play import run_in_place_of_station
-    from mime_collect.station import playback
+    from mime_collect.ros.commands.play import play_live
 
-    flow = partial(playback.play, trajectory=path, demonstrated=demonstrated)
-    run_in_place_of_station("mime_play", flow, station, driver.value, layout)
+    play_live(path, demonstrated, station, driver.value, layout)
     print("played to the end")
 
 

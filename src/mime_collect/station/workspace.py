@@ -15,7 +15,7 @@ _clearance_in = lru_cache(maxsize=4)(Clearance)
 
 
 def clearance_at(rig: Rig, layout: Layout | None = None, simulated: bool = False) -> Clearance:
-    table, mounts = current_surroundings(layout, rig, simulated)
+    table, mounts, _ = current_surroundings(layout, rig, simulated)
     # Baxter's own cameras are inside its cuffs.
     unplaced = [n.lower() for n, c in rig.cameras.items() if n not in mounts and not c.baxter_name]
     links = tuple(sorted({link for name in unplaced for link in _likely_links(name)}))

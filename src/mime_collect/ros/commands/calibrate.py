@@ -12,7 +12,7 @@ from mime_collect.capture.rig import Rig
 from mime_collect.dataset.calibration import Calibration
 from mime_collect.dataset.storage.layout import Layout
 from mime_collect.ros import names
-from mime_collect.ros.commands.play import run_in_place_of_station
+from mime_collect.ros.in_place import run_in_place_of_station
 from mime_collect.ros.intake import live_recorder
 from mime_collect.ros.messages import image_message
 from mime_collect.ros.node import wait_until

@@ -1,95 +1,64 @@
-"""Runs one flow, such as playing a trajectory, on the robot's buttons in place of the station."""
+"""Plays a trajectory on the robot, in place of the station."""
 
 from __future__ import annotations
 
-import sys
 import time
-from typing import Any, Callable, TypeVar
+from contextlib import suppress
+from typing import Any
 
 import rospy
 
+from mime_collect.arrays import Floats
+from mime_collect.baxter.status import RobotStatus
+from mime_collect.baxter.trajectory import Trajectory
+from mime_collect.calibration.current import current_surroundings, live_points
+from mime_collect.capture.feed import Feed
 from mime_collect.capture.rig import Rig
+from mime_collect.capture.wire import UnreadableError
 from mime_collect.dataset.storage.layout import Layout
-from mime_collect.errors import MimeError
-from mime_collect.msg import StationState
-from mime_collect.ros import master, names, node
-from mime_collect.ros.drivers import make_driver
-from mime_collect.ros.nodes.station import CYCLE_S
-from mime_collect.ros.panel import Panel
-from mime_collect.ros.robot_listener import RobotListener
-from mime_collect.station.dialog import Dialog, Flow, SignedOut
-from mime_collect.station.faults import LOW_DISK_BYTES
-from mime_collect.station.recorder_port import RecorderStatus
-from mime_collect.station.screen import Screen
+from mime_collect.ros.in_place import run_in_place_of_station
+from mime_collect.station import playback
+from mime_collect.station.dialog import Dialog, Flow
 
-T = TypeVar("T")
-_CONNECTING_S = 8.0
-_GRIPPERS_S = 1.0
-_NO_RECORDER_NEEDED = RecorderStatus(age_s=0, free_bytes=LOW_DISK_BYTES)
+_DEPTH_BUFFER_BYTES = 2**23
 
 
-def run_in_place_of_station(
-    name: str,
-    flow_of: Callable[[Dialog], Flow[T]],
-    rig: Rig,
-    driver: str,
-    layout: Layout | None = None,
-    closing: Callable[[T], Screen] | None = None,
-) -> T:
-    """What the flow returns. `closing` makes of that the screen to leave showing.
+def play_live(
+    trajectory: Trajectory, demonstrated: bool, rig: Rig, driver: str, layout: Layout | None
+) -> None:
+    def flow_of(dialog: Dialog) -> Flow[None]:
+        return playback.play(dialog, trajectory, demonstrated, _HeadDepth(rig, layout).points)
 
-    It gives way to whatever else shows a screen, so that one press never drives two programs.
-    """
-    if others := master.publishers().get(names.STATION_STATE):
-        raise MimeError(
-            f"{others[0]} has the robot's buttons; stop it first, or one press would drive both"
-        )
-    node.join_ros(name, anonymous=True, disable_signals=True, argv=[])
-    stopping, robot, rivals = node.catch_signals(), RobotListener(rig.robot), _rivals()
-    _await_reports(robot)
-    panel, dialog = Panel(lights=True), Dialog(make_driver(driver), rig, layout)
-    flow, press, told = flow_of(dialog), None, ""
-    last = Screen("closed", "The arms are at rest", "The program has ended.")
-    try:
-        while not stopping.is_set():
-            if rivals:
-                raise MimeError(f"{rivals[0]} has taken the robot's buttons, so this has stopped")
-            dialog.hear(time.monotonic(), robot.status(), _NO_RECORDER_NEEDED, press)
-            screen = next(flow)
-            panel.show(screen._replace(show=""))
-            words = f"{screen.title}. {screen.sentence} {screen.note}".strip()
-            if words != told:
-                print(told := words, file=sys.stderr, flush=True)
-            press = robot.next_press(CYCLE_S)
-        raise MimeError("stopped by a signal")
-    except StopIteration as end:
-        result: T = end.value
-        last = closing(result) if closing else last
-        return result
-    except SignedOut:
-        raise MimeError("nobody went on at the robot, so this has stopped") from None
-    finally:
-        flow.close()
-        if not rivals:  # whose screen it is
-            panel.close(last)
+    run_in_place_of_station("mime_play", flow_of, rig, driver, layout)
 
 
-def _await_reports(robot: RobotListener) -> None:
-    if not node.wait_until(
-        lambda: max(robot.status().state_age_s, robot.status().joints_age_s) < 1, _CONNECTING_S
-    ):
-        raise MimeError("the robot does not report; run `mime doctor`")
-    node.wait_until(lambda: len(robot.status().grippers) == 2, _GRIPPERS_S)
+class _HeadDepth:
+    """Keeps the latest depth of the rig's first camera, and reads it only when asked."""
 
+    def __init__(self, rig: Rig, layout: Layout | None) -> None:
+        self._rig, self._layout = rig, layout
+        self._camera = next((n for n in rig.camera_names("human") if rig.cameras[n].depth), None)
+        sources = [s for s in rig.sources() if s.camera == self._camera and s.kind != "color"]
+        self._sources = sources if self._camera else []
+        self._heard: dict[str, tuple[float, Any]] = {}
+        for source in self._sources:
+            rospy.Subscriber(
+                source.topic, rospy.AnyMsg, self._hear, source.topic, 1, _DEPTH_BUFFER_BYTES
+            )
 
-def _rivals() -> list[str]:
-    """A list that grows by each other node that shows a screen."""
-    rivals: list[str] = []
+    def _hear(self, message: Any, topic: str) -> None:
+        self._heard[topic] = (time.monotonic(), message)
 
-    def hear(message: Any) -> None:
-        sender = message._connection_header["callerid"]
-        if sender not in (rospy.get_name(), *rivals):
-            rivals.append(sender)
-
-    rospy.Subscriber(names.STATION_STATE, StationState, hear, tcp_nodelay=True)
-    return rivals
+    def points(self, robot: RobotStatus) -> Floats | None:
+        if self._camera is None:
+            return None
+        feeds = {source.stream: Feed(source, self._rig) for source in self._sources}
+        for feed in feeds.values():
+            heard_at, message = self._heard.get(feed.source.topic, (0.0, None))
+            is_stale = time.monotonic() - heard_at > self._rig.silent_after_s
+            if message is not None and not (is_stale and feed.source.is_image):
+                sender = message._connection_header
+                with suppress(UnreadableError):
+                    feed.accept(sender["type"], sender["message_definition"], message._buff, 0)
+        surroundings = current_surroundings(self._layout, self._rig, robot.simulated)
+        return live_points(feeds, self._camera, surroundings, robot)
