@@ -25,11 +25,12 @@ CASES = {
     for seconds, size in ((2, SMALL), (20, SMALL), (200, SMALL), (10, LARGE))
 }
 ARRAYS = ("joints", "velocities", "efforts", "joints_valid", "grippers", "endpoints", "head_pan")
-RIG_TEXT = """cameras:
+RIG_TEXT = """table: {height_m: -0.4, x_m: [0.4, 1.2], y_m: [-0.6, 0.6]}
+cameras:
   head:
     color: /head/color
     depth: /head/depth
-    mount: {link: head, xyz: [0.19, 0.0, 0.13], quaternion: [0.6915, -0.6915, 0.148, -0.148]}
+    mount: {link: base, xyz: [0.25, 0.0, 0.8], quaternion: [0.6915, -0.6915, 0.148, -0.148]}
 """
 _TRIES = 40
 
@@ -86,7 +87,7 @@ def imports(folder, pairs, seconds):
 
 def reading(dataset):
     def unopened():
-        return dataset[0].robot[0]
+        return dataset[0].robot[0].reopened()
 
     def arrays():
         take = unopened()
@@ -102,7 +103,7 @@ def reading(dataset):
     yield "an unopened take's arrays", call(arrays)
     yield "its camera's poses", call(lambda: unopened().cameras["head"].pose)
     yield "its endpoint-deltas at 10 Hz", call(actions)
-    yield "its demo in Jupyter", call(lambda: dataset[0]._repr_html_())
+    yield "its demo in Jupyter", call(lambda: dataset[dataset[0].id]._repr_html_())
     take = unopened()
     head = take.cameras["head"]
     anywhere = np.random.default_rng(0).integers(len(take), size=_TRIES)
@@ -110,6 +111,7 @@ def reading(dataset):
     yield "a random pair", call_each(pair, anywhere)
     yield "the next point_cloud()", call_each(take.point_cloud, range(_TRIES))
     points = take.point_cloud(0)[0]
+    assert len(points)
     yield "project() of that cloud", call(lambda: head.project(points, 0))
 
 
