@@ -11,18 +11,24 @@ import atheris
 with atheris.instrument_imports(include=["mime_collect"], enable_loader_override=False):
     from mime_collect import MimeError
     from tests.support.parsers import PARSERS
+    from tests.support.stored_files import STORED_PARSERS
 
-name, *options = sys.argv[1:]
+    name, *options = sys.argv[1:]
+    parser = {**PARSERS, **STORED_PARSERS}[name]
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        # Reading the sample also imports, and so instruments, what is imported late.
+        parser.read(Path(other), sample := parser.sample(Path(one)))
+
 logging.disable()
 
 
 def read(content):
     with tempfile.TemporaryDirectory() as folder, suppress(MimeError):
-        PARSERS[name].read(Path(folder), content)
+        parser.read(Path(folder), content)
 
 
 with tempfile.TemporaryDirectory() as scratch:
     (corpus := Path(scratch, "corpus")).mkdir()
-    (corpus / "sample").write_bytes(PARSERS[name].sample(Path(scratch)))
+    (corpus / "sample").write_bytes(sample)
     atheris.Setup([name, str(corpus), *options], read)
     atheris.Fuzz()

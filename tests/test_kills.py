@@ -10,10 +10,14 @@ import numpy as np
 import pytest
 
 from mime_collect import Dataset
+from mime_collect.dataset.calibration import calibrations
 from mime_collect.dataset.storage.recovery import recover
 from mime_collect.dataset.storage.verify import verify
+from mime_collect.frame_dataset import FrameDataset
+from mime_collect.study.corrections import delete_demos
 from tests.exchange.importers.test_joint_csv import ROWS, text
 from tests.support.ros import ROOT
+from tests.support.study import quick_demo
 from tests.support.takes import add_demo, depth_map, mime
 
 KILLS = int(os.environ.get("MIME_KILLS", 4))
@@ -72,3 +76,42 @@ def test_importing_and_merging(tmp_path, job):
         assert not verify(dataset)[1]
     mime(job, source, "--dataset", dataset.path)
     assert len(dataset) == 40
+
+
+def test_storing_calibrations(dataset, tmp_path):
+    recording = add_demo(Dataset.create(tmp_path / "elsewhere")).robot[0].path
+    for seed in range(KILLS // 2):
+        saved = kill_at_random("calibrate", dataset, recording, seed)
+        stored = calibrations(dataset.layout)
+        assert set(saved) <= {each.id for each in stored}
+        assert all((dataset.layout.calibrations / each.recording).is_file() for each in stored)
+        assert len(list(dataset.layout.calibrations.glob(".unfinished-*"))) <= 1
+    assert not verify(dataset)[1]
+
+
+def test_correcting(tmp_path):
+    for seed in range(KILLS // 2):
+        dataset = Dataset.create(tmp_path / str(seed))
+        ids = {quick_demo(dataset, "pour", "name 0").id for _ in range(40)}
+        deleted = kill_at_random("correct", dataset, "", seed)
+        left = dataset.select(complete=True)
+        assert set(deleted) <= dataset.removed() == ids - {demo.id for demo in left}
+        assert len(dataset.removed()) <= len(deleted) + 1
+        assert len({(demo.participant, demo.task) for demo in left}) == 1
+        assert int(left[0].participant.split()[1]) - len(deleted) in (0, 1)
+        assert all("mime edit DIR delete" in problem for problem in verify(dataset)[1])
+        delete_demos(dataset, [dataset.read_demo(each) for each in dataset.removed()], "Bo")
+        assert not verify(dataset)[1]
+
+
+def test_filling_the_loaders_cache(dataset):
+    def pictures():
+        items = FrameDataset([demo], size=(24, 32))
+        return [item[key].tolist() for item in items for key in ("head/color", "head/depth")]
+
+    demo = add_demo(dataset)
+    sound, cache = pictures(), dataset.layout.demo_cache(demo.id)
+    for seed in range(KILLS // 4):
+        kill_at_random("cache", dataset, "", seed)
+        assert pictures() == sound
+        assert sorted(path.suffixes[-2] for path in cache.iterdir()) == [".color", ".depth"]

@@ -16,7 +16,7 @@ from mime_collect import Dataset
 from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.capture.feed import Feed
 from mime_collect.capture.recorder import Recorder
-from mime_collect.capture.rig import load_rig, shipped_rigs
+from mime_collect.capture.rig import load_rig
 from mime_collect.dataset.settings import read_settings, read_tasks
 from mime_collect.dataset.storage.recovery import recover
 from mime_collect.dataset.storage.take_header import verify_take
@@ -28,6 +28,38 @@ from tests.support.recordings import write_db3, write_echo, write_mcap
 from tests.support.takes import add_demo, depth_map, picture, swing
 
 TIMES = np.arange(4) / 30
+RIG_SAMPLE = b"""rate_hz: 30
+table: {height_m: -0.22, x_m: [0.38, 1.18], y_m: [-0.62, 0.62]}
+tool_length_m: 0.15
+cameras:
+  left_wrist:
+    color: /left/color
+    depth: /left/depth
+    driver: realsense
+    serial: 012345
+    clock: recorder
+    mount: {link: left_hand, xyz: [0.065, 0, 0.03], quaternion: [0, 0, 0.71, 0.71]}
+    depth_mount: {link: left_hand, xyz: [0.065, 0.02, 0.03], quaternion: [0, 0, 0.71, 0.71]}
+"""
+TASKS_SAMPLE = b"""paper_tasks: false
+tasks:
+  fold:
+    name: Fold
+    quota: 2
+    needs_gripper: true
+    objects: [a towel, a sheet]
+    prompts:
+      - Lay it straight.
+    ignore_findings: [regrasp]
+"""
+SETTINGS_SAMPLE = b"""splits: {train: 80%, test: 0.2}
+batch_size: 5
+consent: I agree.
+rejection_reasons: [Not done, Too fast]
+second_review_share: 0.1
+licence: MIT
+mix_simulated: true
+"""
 
 
 class Parser(NamedTuple):
@@ -147,13 +179,13 @@ PARSERS = {
         lambda folder: add_demo(Dataset.create(folder), seconds=0.1).robot[0].path.read_bytes(),
         partial(read_file, read_whole),
     ),
-    "rig": Parser(lambda _: shipped_rigs()["paper"].read_bytes(), partial(read_file, load_rig)),
+    "rig": Parser(lambda _: RIG_SAMPLE, partial(read_file, load_rig)),
     "tasks": Parser(
-        lambda _: b"tasks:\n  fold: {name: Fold, quota: 2, needs_gripper: true}\n",
+        lambda _: TASKS_SAMPLE,
         partial(read_file, read_tasks),
     ),
     "settings": Parser(
-        lambda _: b"splits: {train: 80%, test: 0.2}\nlicence: MIT\nmix_simulated: true\n",
+        lambda _: SETTINGS_SAMPLE,
         partial(read_file, read_settings),
     ),
     "color": message_parser("head/color", image(picture(0, 4, 2), "rgb8")),
