@@ -1,4 +1,4 @@
-"""What a quality check is. To add one, write it in a file and list it in `checking.CHECKS`."""
+"""What a quality check is. docs/extending.md says how to add one."""
 
 from __future__ import annotations
 
