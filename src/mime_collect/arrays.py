@@ -30,3 +30,9 @@ def fitted(image: Image, size: tuple[int, int], interpolation: int | None = None
     within = (max(round(width * scale), 1), max(round(height * scale), 1))
     method = cv2.INTER_AREA if interpolation is None else interpolation
     return cv2.resize(image, within, interpolation=method)
+
+
+def ranges(values: Floats) -> Floats:
+    """The greatest less the least along the first axis, whatever is NaN; 0 where all is."""
+    spread = np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf)
+    return np.asarray(np.maximum(spread, 0))

@@ -78,7 +78,8 @@ def test_a_demo_that_cannot_be_shown_is_not_accepted_with_its_page(sit_down, dat
     desk = sit_down()
     desk.keys("v")
     desk.until(lambda: desk.grid.seen)
-    desk.keys("a")
+    desk.keys("v")
+    desk.burst("v", "a")  # the page is laid out again, and counts as seen
     assert (with_status(dataset, "accepted"), on_page(desk)) == ([whole], [])
 
 

@@ -9,12 +9,8 @@ from typing import List, Optional
 import typer
 from typing_extensions import Annotated
 
-from mime_collect.cli.app import (
-    Folder,
-    app,
-    open_dataset,
-)
-from mime_collect.errors import MimeError
+from mime_collect.cli.app import Folder, app, open_dataset
+from mime_collect.errors import MimeError, unknown
 
 ReviewerName = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="Who is reviewing.")]
 
@@ -28,9 +24,7 @@ class Verdict(str, Enum):
 def review(
     folder: Folder,
     reviewer: ReviewerName,
-    status: Annotated[
-        Optional[str], typer.Option(help="pending, accepted, rejected or all.")
-    ] = "pending",
+    status: Annotated[str, typer.Option(help="pending, accepted, rejected or all.")] = "pending",
     demo: Annotated[
         Optional[str], typer.Option(metavar="ID", help="Begin at this demo, whatever its status.")
     ] = None,
@@ -38,13 +32,12 @@ def review(
     """Open the reviewer."""
     from mime_collect.dataset.people.decisions import STATUSES
     from mime_collect.dataset.people.reviewer import Reviewer
-    from mime_collect.errors import unknown
     from mime_collect.review.queue import Filters
     from mime_collect.review.session import Session
     from mime_collect.review.window import run_window
 
     if status not in (*STATUSES, "all"):
-        raise MimeError(unknown("status", str(status), (*STATUSES, "all")))
+        raise MimeError(unknown("status", status, (*STATUSES, "all")))
     session = Session(
         Reviewer(open_dataset(folder), reviewer),
         Filters(status=None if status == "all" else status),

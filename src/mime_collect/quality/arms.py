@@ -6,7 +6,7 @@ from typing import Iterator
 
 import numpy as np
 
-from mime_collect.arrays import Floats
+from mime_collect.arrays import Floats, ranges
 from mime_collect.baxter.joints import ARM, JOINT_NAMES, LOWER_RAD, SIDES, UPPER_RAD
 from mime_collect.dataset.alignment import MAX_GAP_S
 from mime_collect.dataset.take import Take
@@ -24,6 +24,7 @@ _AT_LIMIT_RAD, _PAST_LIMIT_RAD = 0.01, 0.05
 _STUCK_S, _STUCK_RAD_S = 0.5, 0.02
 _ABRUPT_RAD_S, _HAND_MOVED_M = 0.3, 0.03
 _IDLE_S, _KEPT_IDLE_S = 1.8, 0.5
+_PARTS = {"s": "shoulder", "e": "elbow", "w": "wrist"}
 
 
 def _samples(take: Take) -> tuple[Floats, Floats]:
@@ -34,15 +35,9 @@ def _samples(take: Take) -> tuple[Floats, Floats]:
     return take.seconds_of(stream)[stream.order], stream.values[stream.order, : len(JOINT_NAMES)]
 
 
-def _range(values: Floats) -> Floats:
-    """Each column's range; 0 for one that is all NaN."""
-    spread = np.fmax.reduce(values, initial=-np.inf) - np.fmin.reduce(values, initial=np.inf)
-    return np.asarray(np.maximum(spread, 0))
-
-
 def _joint_words(index: int) -> str:
     side, joint = JOINT_NAMES[index].split("_")
-    return f"{side} {({'s': 'shoulder', 'e': 'elbow', 'w': 'wrist'})[joint[0]]} ({joint})"
+    return f"{side} {_PARTS[joint[0]]} ({joint})"
 
 
 def joint_gap(take: Take) -> Iterator[Finding]:
@@ -105,7 +100,7 @@ def joint_jump(take: Take) -> Iterator[Finding]:
 def joint_limit(take: Take) -> Iterator[Finding]:
     times, angles = _samples(take)
     beyond = np.maximum(angles - UPPER_RAD, LOWER_RAD - angles)
-    for joint, moved in enumerate(_range(angles) > _STILL_RAD):
+    for joint, moved in enumerate(ranges(angles) > _STILL_RAD):
         past, touching = beyond[:, joint] > _PAST_LIMIT_RAD, beyond[:, joint] > -_AT_LIMIT_RAD
         is_past = past.sum() > 2  # a spike is a jump
         if is_past or (moved and longest_run_s(times, touching) > 0.25):
@@ -128,29 +123,29 @@ def stuck_joints(take: Take) -> Iterator[Finding]:
         spans = [(first, later[last]) for first, last in runs(still)]
         first, last = max(spans, key=lambda span: span[1] - span[0], default=(0, 0))
         lasts = times[last] - times[first] >= _STUCK_S
-        stands = _range(angles[first : last + 1]).max() < _STILL_RAD / 2
+        stands = ranges(angles[first : last + 1]).max() < _STILL_RAD / 2
         if lasts and stands and _moves_all_the_same(take, side, first, last):
             message = (
                 f"The {side} arm's angles stuck for {times[last] - times[first]:.1f} s. "
                 "Ask the staff to run mime doctor."
             )
             # Encoders that still flicker are probably alive, and something passed the camera.
-            level = severity(not _range(angles[first + 1 : last + 1]).any())
+            level = severity(not ranges(angles[first + 1 : last + 1]).any())
             yield Finding("stuck-joints", level, "joints", times[first], times[last], message)
 
 
 def _moves_all_the_same(take: Take, side: str, first: int, last: int) -> bool:
     hand = take.endpoints[first : last + 1, SIDES.index(side), :3]
-    if _range(hand).max() > _HAND_MOVED_M:
+    if ranges(hand).max() > _HAND_MOVED_M:
         return True
     # A real arm's encoders flicker, and it cannot stop from one sample to the next.
     angles, within = take.joints[:, ARM[side]], np.s_[first + 1 : last + 1]
     before = max(first - 1, 0)
     slowed_rad = np.abs(angles[first + 1] - angles[before]).max()
     was_fast = slowed_rad > _ABRUPT_RAD_S * (take.times[first + 1] - take.times[before]) / 2
-    if was_fast and not _range(angles[within]).any():
+    if was_fast and not ranges(angles[within]).any():
         return True
-    all_frozen = not _range(take.joints[within]).any()
+    all_frozen = not ranges(take.joints[within]).any()
     for name, camera in take.cameras.items():
         on_this_hand = camera.mount.link == f"{side}_hand" if camera.mount else side in name
         if camera.color is not None and (on_this_hand or all_frozen):
@@ -162,7 +157,7 @@ def _moves_all_the_same(take: Take, side: str, first: int, last: int) -> bool:
 
 
 def no_motion(take: Take) -> Iterator[Finding]:
-    if _range(_samples(take)[1]).max() < _STILL_RAD:
+    if ranges(_samples(take)[1]).max() < _STILL_RAD:
         message = "The arms did not move. Squeeze a cuff and guide the arm."
         yield Finding("no-motion", SERIOUS, "joints", 0, take.duration_s, message)
 

@@ -100,7 +100,8 @@ def check_and_store(
     human_record = demo.stored_findings.get(f"{human.name}{FINDINGS_SUFFIX}", {}) if human else {}
     unusable = any(found["check"] in _NO_MEASURE for found in human_record.get("findings", ()))
     comparable = human.untrimmed if human and take.kind == "robot" and not unusable else None
-    before = Take(earlier) if earlier and name == [*demo.take_names, name][0] else None
+    is_first = not demo.take_names or name == demo.take_names[0]
+    before = Take(earlier) if earlier and is_first else None
     try:
         findings = check_take(take, comparable, before)
         measures = measure(take.untrimmed)
@@ -140,18 +141,17 @@ def check_demos(
     jobs: list[tuple[str, list[str], Path | None]] = []
     last_take: dict[str | None, Path] = {}
     for demo in demos:
-        stale = [
-            n
-            for n in demo.take_names
-            if again
-            or demo.stored_findings.get(n + FINDINGS_SUFFIX, {}).get("version") != CHECKS_VERSION
-        ]
+        stale = [name for name in demo.take_names if again or not _is_checked(demo, name)]
         if stale:
             jobs.append((demo.id, stale, last_take.get(demo.station)))
         if demo.station and demo.take_names:
             last_take[demo.station] = demo.take(demo.take_names[-1]).path
     fresh = dict(workers.map(partial(_check_demo, dataset.path), jobs, "Checking"))
     return [d.with_files({**fresh[d.id]}) if d.id in fresh else d for d in demos]
+
+
+def _is_checked(demo: Demo, take: str) -> bool:
+    return demo.stored_findings.get(take + FINDINGS_SUFFIX, {}).get("version") == CHECKS_VERSION
 
 
 def recover_and_check(dataset: Dataset, any_host: bool = False) -> Iterator[Outcome]:

@@ -6,7 +6,7 @@ import hashlib
 
 import numpy as np
 
-from mime_collect.arrays import Floats, between_rows
+from mime_collect.arrays import Floats, between_rows, ranges
 from mime_collect.baxter.joints import ARM, JOINT_NAMES, SIDES
 from mime_collect.baxter.kinematics import arm_frames
 from mime_collect.dataset.take import Take
@@ -47,8 +47,7 @@ def _motion(take: Take, tips: Floats) -> dict[str, float]:
     across = np.linalg.norm(velocities(take.times, tips)[..., :2], axis=2)
     motion["worked_m"] = np.nansum((across * at_work)[1:] * np.diff(take.times)[:, None])
     places = np.where(at_work[..., None], tips[..., :2], np.nan)
-    extents = np.linalg.norm(np.fmax.reduce(places) - np.fmin.reduce(places), axis=1)
-    motion["reach_m"] = np.nanmax(extents)
+    motion["reach_m"] = np.linalg.norm(ranges(places), axis=1).max()
     motion["lowest_m"] = lowest_m - (take.table.height_m if take.table else 0)
     return {aspect: round(float(value), 3) for aspect, value in motion.items()}
 

@@ -7,7 +7,7 @@ from typing import Iterator, NamedTuple
 import cv2
 import numpy as np
 
-from mime_collect.arrays import Mask
+from mime_collect.arrays import Mask, ranges
 from mime_collect.baxter.joints import ARM, SIDES
 from mime_collect.dataset.take import Take
 from mime_collect.quality.finding import MINOR, SERIOUS, Finding, severity
@@ -93,8 +93,7 @@ def _took_another(robot: Glimpses, human: Glimpses) -> bool:
 
 def _different_arm(take: Take, human: Glimpses, stream: str) -> Iterator[Finding]:
     """A person's arm counts as the robot's on whose side it comes into the picture."""
-    spread = np.fmax.reduce(take.joints) - np.fmin.reduce(take.joints)
-    guided = {side for side in SIDES if (spread[ARM[side]] > _ARM_MOVED_RAD).any()}
+    guided = {side for side in SIDES if ranges(take.joints[:, ARM[side]]).max() > _ARM_MOVED_RAD}
     rim = np.ones(SIZE[::-1], bool)
     rim[2:-2, 2:-2] = False
     reaching = [moment.limbs for moment in human.meanwhile if moment.limbs.sum() > _LIMB_PX]

@@ -6,6 +6,7 @@ from typing import Iterator
 
 import numpy as np
 
+from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.quality.check import Check, stamped_take
@@ -114,7 +115,9 @@ def joined_runs(take: Take) -> Iterator[Finding]:
         return
     for reset_ns in take.description.get("resets_ns", ()):
         row = int(np.searchsorted(stream.arrivals_ns, reset_ns))
-        if 0 < row < len(stream) and (np.abs(stream[row] - stream[row - 1])[:14] > _SEAM_RAD).any():
+        if not 0 < row < len(stream):
+            continue
+        if (np.abs(stream[row] - stream[row - 1])[: len(JOINT_NAMES)] > _SEAM_RAD).any():
             at_s = float(take.seconds_of(stream)[row])
             message = "The bag's clock started again here, with another run. Trim it to one."
             yield Finding("clock", SERIOUS, "joints", at_s - _SEAM_S, at_s + _SEAM_S, message)

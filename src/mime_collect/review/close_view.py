@@ -14,41 +14,10 @@ from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.review import steps, theme
 from mime_collect.review.commands import Command, Host, chip_bar
-from mime_collect.review.picker import Question
 from mime_collect.review.player import Player
+from mime_collect.review.questions import question_on, task_in_words, why_rejected
 from mime_collect.review.queue_panel import QueuePanel
 from mime_collect.review.session import Session
-
-
-def question_on(
-    session: Session,
-    demo: Demo,
-    title: str,
-    decide: Callable[[Demo, str], list[Decision]],
-    choices: Sequence[str] = (),
-    draft: str = "",
-) -> Question:
-    """Its answer, in the reviewer's own words if they wish, decides about this demo and no other."""
-
-    def then(answer: str) -> None:
-        session.decide([demo], lambda seen: decide(seen, answer))
-
-    about = f"{demo.task} by {demo.participant}  ·  {demo.id}"
-    return Question(title, then, choices, True, draft, about)
-
-
-def why_rejected(session: Session, demo: Demo) -> Question:
-    reasons = session.reviewer.dataset.settings.rejection_reasons
-    return question_on(session, demo, "Why is it rejected?", session.reviewer.reject, reasons)
-
-
-def task_in_words(session: Session, slug: str) -> tuple[str, str]:
-    """A task's name, and its instruction with its success criterion."""
-    task = session.reviewer.dataset.tasks.get(slug)
-    if task is None:
-        return slug, ""
-    criterion = f"Success: {task.success}" if task.success else ""
-    return task.name, "     ".join(filter(None, (task.instruction, criterion)))
 
 
 class CloseView(QWidget):
@@ -228,11 +197,8 @@ class CloseView(QWidget):
         self._mark(steps.without_step(shown, steps.index_at(shown, self.player.seconds)))
 
     def _ask_new_step(self) -> None:
-        marked, seconds, take_s = (
-            self.player.marked_steps,
-            self.player.seconds,
-            self._take.duration_s,
-        )
+        marked, seconds = self.player.marked_steps, self.player.seconds
+        take_s = self._take.duration_s
         title = f"Which step begins at {seconds:.1f} s?"
         self._ask_about_steps(title, lambda name: steps.with_step(marked, seconds, name, take_s))
 

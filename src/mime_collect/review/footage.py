@@ -10,10 +10,11 @@ from typing import NamedTuple, Sequence, Tuple
 import cv2
 import numpy as np
 
-from mime_collect.arrays import Floats, Image, fitted
+from mime_collect.arrays import Floats, Image, fitted, ranges
 from mime_collect.dataset import alignment
-from mime_collect.dataset.camera import Camera, Frames
+from mime_collect.dataset.camera import Camera
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.frames import Frames
 from mime_collect.dataset.people.annotations import Step
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
@@ -22,6 +23,7 @@ from mime_collect.review.steps import proposed_steps
 
 Size = Tuple[int, int]
 DECODERS = ThreadPoolExecutor(min(os.cpu_count() or 2, 6), "decoder")
+DAMAGED = "damaged"  # the warning of a picture that cannot be read
 _TRAIL_POINTS = 200
 _TRAIL_M = 0.02  # a hand that moves less leaves none
 
@@ -84,7 +86,7 @@ class Footage:
             pixels = frames[tick]
         except (MimeError, OSError) as error:
             self.damage[name] = str(error)
-            return Picture(None, "damaged")
+            return Picture(None, DAMAGED)
         warning = "repeated frame" if frames.stream.frozen[frames.index[tick]] else ""
         warning = warning if frames.valid[tick] else "no frame here"
         size = min(size[0], pixels.shape[1]), min(size[1], pixels.shape[0])
@@ -102,15 +104,14 @@ class Footage:
         """The `picture` of a take's first stream."""
         streams = list(self.streams(name))
         if not streams:
-            return Picture(None, "damaged" if name in self.damage else "no video")
+            return Picture(None, DAMAGED if name in self.damage else "no video")
         return self.picture(name, streams[0], fraction, size)
 
     def paths(self, name: str, tick: int) -> list[tuple[int, Floats, int]]:
         """For each hand that moves: its side, (P, 3) points of its path, and which is at `tick`."""
         tips = self._fingertips[name]
         ticks = np.union1d(np.linspace(0, len(tips) - 1, _TRAIL_POINTS).astype(int), [tick])
-        reach_m = np.fmax.reduce(tips[ticks]) - np.fmin.reduce(tips[ticks])
-        moving = np.flatnonzero((reach_m > _TRAIL_M).any(axis=1)).tolist()
+        moving = np.flatnonzero((ranges(tips[ticks]) > _TRAIL_M).any(axis=1)).tolist()
         return [(side, tips[ticks, side], int(np.searchsorted(ticks, tick))) for side in moving]
 
     def _depth(self, key: tuple[str, str], values: Image, camera: Camera) -> Depth:

@@ -7,76 +7,23 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from PyQt5.QtCore import Qt, QTimer, pyqtSignal
-from PyQt5.QtGui import QMouseEvent
-from PyQt5.QtWidgets import QFrame, QGridLayout, QProgressBar, QWidget
+from PyQt5.QtCore import Qt, QTimer
+from PyQt5.QtWidgets import QGridLayout, QProgressBar, QWidget
 
 from mime_collect.dataset.demo import Demo
 from mime_collect.errors import MimeError
 from mime_collect.review import theme
-from mime_collect.review.close_view import task_in_words, why_rejected
+from mime_collect.review.card import Card, Mark
 from mime_collect.review.commands import Command, Host
 from mime_collect.review.footage import DECODERS, Footage, Picture, Size
-from mime_collect.review.pane import Pane
 from mime_collect.review.player import FRAME_MS, other_speed
+from mime_collect.review.questions import task_in_words, why_rejected
 from mime_collect.review.queue import Entry
 from mime_collect.review.session import Session
 from mime_collect.review.worker import Worker
 
 COLUMNS, ROWS = 3, 4
 _LONGEST_SKIP_S = 0.5  # of any take, between two pictures: a slow machine plays slowly instead
-
-
-class Card(QFrame):
-    """One demo: the reference camera of each of its takes."""
-
-    clicked = pyqtSignal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setObjectName("card")
-        self.entry: Entry | None = None
-        self.mark = ""  # why it is not to be accepted with its page
-        self.panes: list[Pane] = []
-        self.caption, pictures = theme.label(yields=True), QWidget()
-        self._row = theme.row(pictures)
-        self._row.setSpacing(0)
-        theme.column(self, (pictures, 1), (self.caption, 0)).setSpacing(0)
-        policy = self.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)
-        self.setSizePolicy(policy)
-
-    def show_entry(self, entry: Entry | None) -> None:
-        self.entry, self.mark = entry, ""
-        self.setVisible(entry is not None)
-        takes = len(entry.demo.take_names) if entry else 0
-        while len(self.panes) < takes:
-            self.panes.append(Pane())
-            self.panes[-1].clicked.connect(self.clicked)
-            self._row.addWidget(self.panes[-1], 1)
-        for index, pane in enumerate(self.panes):
-            pane.setVisible(index < takes)
-            pane.reset_view()
-            pane.show_picture("", Picture(None))
-
-    def refresh(self, selected: bool) -> None:
-        if self.entry is None:
-            return
-        demo, smoothness = self.entry.demo, self.entry.smoothness
-        seconds = " + ".join(f"{length:.0f} s" for length in demo.lengths_s.values())
-        smooth = "" if smoothness is None else f"smoother than {smoothness:.0%}"
-        words = (self.mark, demo.participant, seconds, smooth)
-        self.caption.setText(" " + "  ·  ".join(filter(None, words)))
-        ink = theme.SEVERITY["serious" if self.mark == "rejected" else "minor"]
-        edge = theme.ACCENT if selected else ink if self.mark else theme.PANEL
-        self.setStyleSheet(
-            f"QWidget {{ background: {theme.PANEL}; }}"
-            f"#card {{ border: 3px solid {edge}; border-radius: 4px; }}"
-            f"QLabel {{ color: {ink if self.mark else theme.DIM}; }}"
-        )
-
-    def mousePressEvent(self, _: QMouseEvent | None) -> None:
-        self.clicked.emit()
 
 
 class _Showing(NamedTuple):
@@ -110,7 +57,9 @@ class GridView(QWidget):
         self.playing = True
         self.seen = False
         self._demos: list[Demo] = []
-        self._set_aside: set[str] = set()  # ids that wait for a closer look
+        # By id, since a page may be left and laid out again. Both wait for a closer look.
+        self._set_aside: set[str] = set()
+        self._unshowable: set[str] = set()
         self._showing: _Showing | None = None
         self._awaits_pictures = False
         self._ticked_at = 0.0
@@ -197,7 +146,13 @@ class GridView(QWidget):
         self._show_page(list(islice(due, len(self.cards))))
 
     def _is_due(self, entry: Entry) -> bool:
-        return entry.demo.id not in self._set_aside and entry.is_clean
+        return self._mark_of(entry.demo) is Mark.NONE and entry.is_clean
+
+    def _mark_of(self, demo: Demo) -> Mark:
+        """Unless it has been rejected."""
+        if demo.id in self._unshowable:
+            return Mark.UNSHOWABLE
+        return Mark.SET_ASIDE if demo.id in self._set_aside else Mark.NONE
 
     def _show_page(self, entries: list[Entry]) -> None:
         self._demos = [entry.demo for entry in entries]
@@ -206,8 +161,8 @@ class GridView(QWidget):
         self.progress.setValue(0)
         for index, card in enumerate(self.cards):
             card.show_entry(entries[index] if index < len(entries) else None)
-            if card.entry and card.entry.demo.id in self._set_aside:
-                card.mark = "set aside"
+            if card.entry:
+                card.mark = self._mark_of(card.entry.demo)
 
     def _advance(self) -> None:
         """The cursor moves only from pictures that are on screen, so none can be passed over."""
@@ -229,11 +184,13 @@ class GridView(QWidget):
             return
         before = self.seen, [card.mark for card in self.cards]
         self._showing, self._awaits_pictures = showing, False
-        for card, pictures in zip(self.cards, showing.pictures):
+        for card, demo, pictures in zip(self.cards, showing.demos, showing.pictures):
             for pane, picture in zip(card.panes, pictures):
                 pane.show_picture("", picture)
-                if picture.rgb is None and not card.mark:
-                    card.mark = "cannot be shown"
+                if picture.rgb is None:
+                    self._unshowable.add(demo.id)
+            if card.mark is not Mark.REJECTED:
+                card.mark = self._mark_of(demo)
         self.progress.setValue(round(showing.fraction * 100))
         self.seen |= showing.fraction >= 1
         if before != (self.seen, [card.mark for card in self.cards]):
@@ -266,9 +223,7 @@ class GridView(QWidget):
     def _accept_page(self) -> None:
         if not self.seen:
             raise MimeError("the page has not played to its end, and nothing is accepted unseen")
-        on_page = [(card.entry.demo, card.mark) for card in self.cards if card.entry]
-        self._set_aside |= {demo.id for demo, mark in on_page if mark == "cannot be shown"}
-        unmarked = [demo for demo, mark in on_page if not mark]
+        unmarked = [card.entry.demo for card in self.cards if card.entry and card.mark is Mark.NONE]
         try:
             self._session.decide(unmarked, self._session.reviewer.accept)
         finally:
@@ -276,21 +231,21 @@ class GridView(QWidget):
 
     def _ask_reason(self) -> None:
         card, demo = self._chosen
-        if card.mark == "rejected":
+        if card.mark is Mark.REJECTED:
             raise MimeError("it is rejected already; U undoes that")
         question = why_rejected(self._session, demo)
 
         def then(reason: str) -> None:
             question.then(reason)
-            card.mark = "rejected"
+            card.mark = Mark.REJECTED
 
         self._host.ask(question._replace(then=then))
 
     def _toggle_aside(self) -> None:
         card, demo = self._chosen
-        if card.mark in ("", "set aside"):
+        if card.mark in (Mark.NONE, Mark.SET_ASIDE):
             self._set_aside ^= {demo.id}
-            card.mark = "" if card.mark else "set aside"
+            card.mark = self._mark_of(demo)
 
     def _look_closely(self) -> None:
         self._session.go_to(self._chosen[1].id)
@@ -302,6 +257,6 @@ class GridView(QWidget):
         if not all(entry.is_clean for entry in restored):
             self._host.switch_view()
         elif len(restored) == 1 and (card := cards.get(restored[0].demo.id)):
-            card.entry, card.mark = restored[0], ""
+            card.entry, card.mark = restored[0], self._mark_of(restored[0].demo)
         else:
             self._show_page(restored)

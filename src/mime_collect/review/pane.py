@@ -9,7 +9,7 @@ from PyQt5.QtWidgets import QApplication, QWidget
 
 from mime_collect.arrays import Image
 from mime_collect.review import theme
-from mime_collect.review.footage import Depth, Picture, Size, Trail, depth_palette
+from mime_collect.review.footage import DAMAGED, Depth, Picture, Size, Trail, depth_palette
 
 _MOST_ZOOM, _ZOOM_PER_NOTCH = 16.0, 1.25
 _TAG_PX = 20
@@ -122,7 +122,7 @@ class Pane(QWidget):
         painter, picture, frame = QPainter(self), self.picture, self.frame()
         painter.fillRect(self.rect(), QColor(theme.PANEL))
         if picture.rgb is None:
-            damaged = picture.warning == "damaged"
+            damaged = picture.warning == DAMAGED
             painter.setPen(QColor(theme.SEVERITY["serious"] if damaged else theme.DIM))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, picture.warning)
             frame = QRectF(self.rect())

@@ -17,7 +17,7 @@ from mime_collect.dataset.storage.layout import take_kind
 from mime_collect.dataset.take import Take
 from mime_collect.quality.finding import Finding
 from mime_collect.review import theme
-from mime_collect.review.footage import DECODERS, Footage, Picture, Size
+from mime_collect.review.footage import DAMAGED, DECODERS, Footage, Picture, Size
 from mime_collect.review.notes import Notes
 from mime_collect.review.queue import Entry
 from mime_collect.review.timeline import Marks, Timeline
@@ -197,7 +197,7 @@ class Player(QWidget):
             self._scout.submit(partial(_decode, first, None))
         self.footage = footage
         absent = {"human": "no video by hand", "robot": "no video of the robot"}
-        absent.update({take_kind(name): "damaged" for name in footage.damage})
+        absent.update({take_kind(name): DAMAGED for name in footage.damage})
         self.wall.show_pictures(delivery.pictures, absent)
         self.wall.scene.show_moment(footage, request.robot, request.fraction)
         self.timeline.fraction = request.fraction

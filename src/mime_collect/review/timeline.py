@@ -39,7 +39,8 @@ class _Band(NamedTuple):
 
 def _bands(take: Take) -> list[_Band]:
     # Each joint is drawn from where it began, so that small motions show beside large angles.
-    moved = take.joints - take.joints[np.isfinite(take.joints).argmax(axis=0), np.arange(14)]
+    first_known = np.isfinite(take.joints).argmax(axis=0)
+    moved = take.joints - np.take_along_axis(take.joints, first_known[None], axis=0)
     most_rad = np.abs(np.nan_to_num(moved)).max()
     reach = next((rad for rad in _REACHES_RAD if rad >= most_rad), _REACHES_RAD[-1])
     turned, scale = moved / reach, (f"+{reach:g} rad", f"-{reach:g} rad")
