@@ -19,10 +19,15 @@ from mime_collect.cloning import experiment, figures
 from mime_collect.cloning.baselines import BASELINES
 from mime_collect.cloning.encoders import EncoderNames
 from mime_collect.cloning.examples import load_examples
+from mime_collect.cloning.inputs import scene_like
+from mime_collect.cloning.sight import things_in
 from mime_collect.cloning.training import train_model
 from mime_collect.runtime.parallel import LOCAL, Workers
 from mime_collect.sim import corpus
-from mime_collect.sim.scene import SIM_RIG
+from mime_collect.sim.cameras import corpus_cameras, millimetres
+from mime_collect.sim.scene import DISTRACTOR, SIM_RIG
+from mime_collect.sim.scripted_demo import Recipe
+from mime_collect.sim.world import World
 from mime_collect.station.workspace import clearance_at
 
 WIDTH = 160
@@ -50,10 +55,29 @@ def cause(scores):
     return "grasped within 2 cm, and failed afterwards"
 
 
-def refused(paths):
+def colliding(paths):
     """How many of them `mime clone play` would not run."""
     clearance = clearance_at(SIM_RIG)
     return sum(rehearse(clearance, path.playable(), (), False).collides for path in paths)
+
+
+def refusals(model, test):
+    """How often it refuses a scene that is drawn whole, or with one of its things left out."""
+    refused, asked = Counter(), Counter()
+    for example in test:
+        take, camera = example.take.reopened(), corpus_cameras(WIDTH, 0)["head"]
+        scene = Recipe(**take.description["scene"]).scene()
+        cases = [("whole", scene.things)]
+        for name in (name for name, thing in scene.things.items() if not thing.on):
+            rest = {n: thing for n, thing in scene.things.items() if name not in (n, thing.on)}
+            is_needed = not name.startswith(DISTRACTOR.format(""))
+            cases.append(("without a needed thing" if is_needed else "without another", rest))
+        for case, things in cases:
+            rgb, depth_m = camera.capture(World(scene._replace(things=things)).view())
+            seen = things_in(scene_like(take, rgb, millimetres(depth_m)))
+            refused[case] += bool(model.answer({**example.features, "things": seen}).refusal)
+            asked[case] += 1
+    return {case: f"{refused[case]} of {count}" for case, count in asked.items()}
 
 
 def report(examples, exam, runs, folder):
@@ -79,7 +103,8 @@ def main(folder, seeds=3, workers=LOCAL):
             results = report(examples, exam, runs, folder)
             if (name, seed) == ("transfer", 0):
                 paths = model.predict([example.features for example in test])
-                print("transfer's paths that would collide:", refused(paths), flush=True)
+                print("transfer's paths that would collide:", colliding(paths))
+                print("scenes that transfer refuses:", refusals(model, test), flush=True)
     print_table(*figures.table(results))
     print(json.dumps(results["causes"], indent=1))
 

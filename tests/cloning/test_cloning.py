@@ -107,6 +107,14 @@ def test_the_papers_model_learns_from_the_video_and_reads_the_scene(corpus, exam
     assert sum(policy.sizes["clusters"]) == len(policy.centres) < 600
 
 
+def test_grippers_that_were_not_recorded_teach_nothing(examples):
+    policy = training.POLICIES["spatial"].for_data(examples["train"], 0)
+    policy.loss(
+        [replace(e, path=e.path._replace(grippers=None)) for e in examples["val"]]
+    ).backward()
+    assert not any(weights.grad.any() for weights in policy.openness.parameters())
+
+
 def test_the_default_scene_encoder_is_vgg(corpus):
     (found,) = features.scene_features(
         [inputs.take_scene(corpus[0].robot[0])], EncoderNames().scene

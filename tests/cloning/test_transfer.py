@@ -1,6 +1,7 @@
 """The default model, always on demos that it has not learnt from. Physics is the judge."""
 
 import json
+import os
 import re
 import time
 
@@ -14,18 +15,22 @@ from mime_collect.baxter import topics
 from mime_collect.baxter.joints import HOME_RAD
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.cli import cloning as commands
-from mime_collect.cloning import inputs, metrics, sight
+from mime_collect.cloning import inputs, metrics, sight, things
 from mime_collect.cloning.cloner import Cloner
 from mime_collect.cloning.examples import load_examples
-from mime_collect.cloning.features import video_features
 from mime_collect.cloning.warping import fingertip_frames
-from mime_collect.cloning.watching import GAP, found_again
+from mime_collect.cloning.watching import watch
+from mime_collect.dataset.storage.take_builder import TakeBuilder
+from mime_collect.dataset.take import Take
 from mime_collect.exchange.importers.joint_csv import read_joint_csv
+from mime_collect.learning.caches import cache_layout
 from mime_collect.learning.dealing import dealt_demos
 from mime_collect.ros import names
 from mime_collect.runtime.parallel import Workers
+from mime_collect.sim.cameras import corpus_cameras, millimetres
 from mime_collect.sim.scripted_demo import Recipe
 from mime_collect.sim.trial import Trial
+from mime_collect.sim.world import World
 from tests.support.ros import eventually
 
 
@@ -54,20 +59,52 @@ def test_things_are_found_where_the_simulator_put_them(unseen):
         assert len(found) == len(scene.things)
         for name, thing in scene.things.items():
             top = scene.place(name, (0, 0, thing.half_m[2]))
-            tops = np.column_stack([found[:, :2], found[:, sight.BASE] + found[:, sight.HEIGHT]])
+            tops = np.column_stack([found[:, :2], found[:, things.BASE] + found[:, things.HEIGHT]])
             assert np.linalg.norm(tops - top, axis=1).min() < 0.01
 
 
-def test_a_scene_without_the_videos_thing_gets_a_warning(model, unseen):
-    transfer, warnings = Cloner(model).model, []
+def seen_in(take, scene):
+    rgb, depth_m = corpus_cameras(160, 0)["head"].capture(World(scene).view())
+    return inputs.scene_like(take, rgb, millimetres(depth_m))
+
+
+def test_a_scene_that_lacks_a_needed_thing_is_refused_and_no_other(model, unseen):
+    cloner = Cloner(model)
     for demo in unseen:
-        features = video_features(inputs.demo_video(demo), None)
-        things = sight.things_in(inputs.take_scene(demo.robot[0]))
-        used = found_again(features["shown"], things)
-        used = used[used[:, GAP].argmin()]
-        others = things[things[:, sight.X] != used[sight.X]]
-        warnings.append(transfer.warning({**features, "things": others}))
-    assert sum("lack a thing" in warning for warning in warnings) > len(unseen) / 2
+        take, video = demo.robot[0], inputs.demo_video(demo)
+        scene = Recipe(**take.description["scene"]).scene()
+        for name in scene.things:
+            others = {other: thing for other, thing in scene.things.items() if other != name}
+            lacking = seen_in(take, scene._replace(things=others))
+            if name.startswith("distractor"):
+                assert cloner.predict(video, lacking)[1] == ""
+            else:
+                with pytest.raises(MimeError, match="lacks a thing that the task needs: about"):
+                    cloner.predict(video, lacking)
+
+
+def test_no_twin_of_the_needed_thing_stands_in_for_it():
+    needed = [0.6, 0.1, 0, 0, 0.02, 0.015, 0.05, 0.5, 0, 0.04, 0, 0, 0.6, 0.2, 0.2]
+    twin = [0.9, -0.3, *needed[2:]]
+    shown = np.array([[*needed, 0, 0.5, 0.2], [*twin, 0.2, 0, 0]])
+    assert things.found_again(shown, np.array([twin]))[1].tolist() == [False, True]
+    assert things.found_again(shown, np.array([needed]))[1].tolist() == [True, False]
+
+
+def test_a_video_that_hides_one_of_its_tasks_things_is_refused(corpus, model):
+    tests = load_examples(corpus, None, ("test",), Workers(1))["test"]
+    features = next(example.features for example in tests if example.task == "stack")
+    shown = features["shown"]
+    without_base = np.delete(shown, shown[:, things.HALF_Y].argmax(), axis=0)
+    answer = Cloner(model).model.answer({**features, "shown": without_base})
+    assert "looks like stack, but not all the things" in answer.refusal
+    assert not np.ptp(answer.path.joints, axis=0).any()
+
+
+def test_work_on_something_too_flat_to_see_is_not_carried_to_a_bystander(unseen):
+    take = unseen[0].robot[0]
+    scene = Recipe(**take.description["scene"]).scene()
+    assert "shown" not in watch([seen_in(take, scene)] * 10)
 
 
 def test_it_does_the_task_where_things_have_moved_and_a_replay_does_not(model, unseen):
@@ -125,6 +162,23 @@ def test_the_grasp_is_measured_in_place_and_in_time(corpus):
     assert found["grasp_timing_s"] == pytest.approx(1)
     idle = metrics.scores(Trajectory(times, np.tile(HOME_RAD, (len(times), 1))), example)
     assert (idle["grasped"], idle["grasp_cm"] > 10, "grasp_timing_s" in idle) == (0, True, False)
+
+
+def test_a_take_with_a_long_gap_in_its_joints_is_no_ground_truth(tmp_path):
+    times = np.arange(0, 4, 0.01)
+    times = times[(times < 2) | (times > 3)]
+    builder = TakeBuilder("robot")
+    builder.add_arms(times, HOME_RAD + 0.1 * times[:, None])
+    builder.save(tmp_path / "robot-1.h5")
+    with pytest.raises(MimeError, match=r"no joint angles for 1\.0 s"):
+        inputs.take_angles(Take(tmp_path / "robot-1.h5"))
+
+
+def test_a_read_only_dataset_is_not_written_to(corpus, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    cache = cache_layout(corpus)
+    assert (cache.root.is_dir(), corpus.path in cache.training.parents) == (True, False)
+    assert cache_layout(corpus) is cache
 
 
 def test_predict_writes_grippers_and_draws_the_scene(corpus, model, tmp_path):

@@ -3,17 +3,17 @@ import shutil
 import torch
 
 from mime_collect.cloning import encoders, examples
-from mime_collect.learning import cache_keys
+from mime_collect.learning import caches
 
 
 def test_features_and_scores_do_not_outlive_a_change_of_code_or_precision(tmp_path, monkeypatch):
     def keys():
-        cache_keys.code_key.cache_clear()
+        caches.code_key.cache_clear()
         return encoders.encoder_key("timm/any"), examples.digest([])
 
-    copy = shutil.copytree(cache_keys._PACKAGE / "cloning", tmp_path / "cloning")
+    copy = shutil.copytree(caches._PACKAGE / "cloning", tmp_path / "cloning")
     with monkeypatch.context() as patch:
-        patch.setattr(cache_keys, "_PACKAGE", tmp_path)
+        patch.setattr(caches, "_PACKAGE", tmp_path)
         first = keys()
         (copy / "training.py").write_text("# other code")
         second = keys()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mime_collect import MimeError
 from mime_collect.cloning.cloner import Cloner
 from mime_collect.cloning.inputs import Video
 from mime_collect.cloning.sight import Sight
@@ -41,3 +42,20 @@ def test_a_classifier_predicts_as_it_did(saved, name):
     folder, predicted = saved
     series = [np.sin(np.arange(20)[:, None] * [kind * 0.3, 0.2] + 0.3) for kind in (3, 1, 2)]
     assert load_classifier(folder / name).predict(series).tolist() == predicted[name]
+
+
+@pytest.mark.parametrize("change", [{"method": "dt"}, {"parameters": {"size": 1}}])
+def test_settings_that_build_no_model_are_called_damaged(saved, change):
+    path = saved[0] / "dtw/model.json"
+    path.write_text(json.dumps({**json.loads(path.read_text()), **change}))
+    with pytest.raises(MimeError, match=r"model\.json is damaged"):
+        load_classifier(path.parent)
+
+
+def test_labels_that_were_changed_after_saving_are_refused(saved):
+    path = saved[0] / "again/model.json"
+    load_classifier(saved[0] / "dtw").save(path.parent)
+    settings = json.loads(path.read_text())
+    path.write_text(json.dumps({**settings, "classes": settings["classes"][::-1]}))
+    with pytest.raises(MimeError, match="checksum does not match"):
+        load_classifier(path.parent)

@@ -104,6 +104,7 @@ def train(
     from mime_collect.cloning.cloner import save_cloner
     from mime_collect.cloning.examples import load_examples
     from mime_collect.cloning.training import train_model
+    from mime_collect.learning.caches import cache_layout
     from mime_collect.runtime.outputs import check_new
     from mime_collect.runtime.parallel import Workers
 
@@ -125,7 +126,8 @@ def train(
         examples = load_examples(dataset, encoders, splits, workers)
     assert method
     demos = examples["train"]
-    model = train_model(method.value, demos, examples["val"], dataset.layout.training, seed, epochs)
+    checkpoints = cache_layout(dataset).training
+    model = train_model(method.value, demos, examples["val"], checkpoints, seed, epochs)
     save_cloner(out, model, encoders, any(example.simulated for example in demos))
     print(f"trained the {method.value} model on {len(demos)} demos; it is in {out}")
 
@@ -152,6 +154,7 @@ def evaluate(
     from mime_collect.cloning import experiment, figures
     from mime_collect.cloning.cloner import Cloner
     from mime_collect.cloning.examples import load_examples
+    from mime_collect.learning.caches import cache_layout
     from mime_collect.learning.estimates import provenance, seeds_from
     from mime_collect.runtime.outputs import check_new
     from mime_collect.runtime.parallel import Workers
@@ -167,7 +170,7 @@ def evaluate(
     splits, repeats = ("train", "val", "test"), 0 if saved else repeats
     examples = load_examples(dataset, encoders, splits, Workers(jobs, scheduler), held_out)
     exam = experiment.Exam(examples["test"], encoders, trial_of)
-    scratch = dataset.layout.training
+    scratch = cache_layout(dataset).training
     methods = experiment.evaluate(examples, exam, names, scratch, repeats, seed, epochs)
     if saved:
         methods[saved.model.name] = exam.summary([exam.sit(saved.model, ablate=True)])

@@ -12,9 +12,9 @@ from mime_collect.arrays import Floats, Image
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.cloning.examples import Example
 from mime_collect.cloning.inputs import from_steps
-from mime_collect.cloning.sight import COLUMNS
-from mime_collect.cloning.transfer import things_to_use
-from mime_collect.cloning.watching import ACTION_SIZE, GAP
+from mime_collect.cloning.things import COLUMNS, GAP, found_again
+from mime_collect.cloning.transfer import has_depth
+from mime_collect.cloning.watching import ACTION_SIZE
 
 NEIGHBOURS = 11
 
@@ -57,9 +57,9 @@ def nearest_by_depth(train: Sequence[Example], queries: Sequence[Example]) -> li
 
 
 def _measured(example: Example) -> Floats:
-    things = things_to_use(example.features)
-    if not len(things):
+    if not has_depth(example.features):
         return np.full(COLUMNS + ACTION_SIZE, np.nan)
+    things, _ = found_again(example.features["shown"], example.features["things"])
     return np.append(things[things[:, GAP].argmin(), :COLUMNS], example.features["action"])
 
 
@@ -70,6 +70,6 @@ def baselines_for(train: Sequence[Example]) -> list[str]:
     """Those whose features the demos have."""
     possible = {
         "knn": "clips" in train[0].features,
-        "knn-depth": any(len(things_to_use(example.features)) for example in train),
+        "knn-depth": any(has_depth(example.features) for example in train),
     }
     return [name for name in BASELINES if possible.get(name, True)]

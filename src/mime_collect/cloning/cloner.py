@@ -14,7 +14,7 @@ from mime_collect.cloning.sight import Sight
 from mime_collect.cloning.training import POLICIES
 from mime_collect.cloning.transfer import Transfer
 from mime_collect.errors import MimeError
-from mime_collect.learning.model_files import Arrays, load_model, save_model
+from mime_collect.learning.model_files import Arrays, save_model, saved_model
 from mime_collect.learning.torch_tools import best_device, from_arrays, to_arrays
 
 Model = Union[Transfer, Policy]
@@ -48,28 +48,36 @@ class Cloner:
     """`clip` and `scene` say where a network's encoders are now, if not where it was trained."""
 
     def __init__(self, folder: Path, clip: str | None = None, scene: str | None = None) -> None:
-        settings, arrays = load_model(folder, "cloning")
-        self.simulated: bool = settings["simulated"]
         self.encoders: EncoderNames | None = None
         self.model: Model
-        if settings["model"] == Transfer.name:
-            self.model = Transfer.restored(settings["tasks"], arrays, settings["seed"])
-            return
-        self.model = POLICIES[settings["model"]](**settings["sizes"]).to(best_device())
-        self.model.pace = settings["pace"]
-        from_arrays(self.model, arrays)
-        self.encoders = EncoderNames(
-            _same_encoder(folder, "clip", settings["encoders"]["clip"], clip),
-            _same_encoder(folder, "scene", settings["encoders"]["scene"], scene),
-        )
+        with saved_model(folder, "cloning") as (settings, arrays):
+            self.simulated: bool = settings["simulated"]
+            if settings["model"] == Transfer.name:
+                self.model = Transfer.restored(settings["tasks"], arrays, settings["seed"])
+                return
+            self.model = POLICIES[settings["model"]](**settings["sizes"])
+            self.model.pace = settings["pace"]
+            from_arrays(self.model, arrays)
+            self.encoders = EncoderNames(
+                _same_encoder(folder, "clip", settings["encoders"]["clip"], clip),
+                _same_encoder(folder, "scene", settings["encoders"]["scene"], scene),
+            )
+        self.model.to(best_device())
 
     def predict(self, video: Video, scene: Sight) -> tuple[Trajectory, str]:
-        """The trajectory, and a warning if the model could not fit it to the scene."""
+        """The trajectory, and a warning if the model could not fit it to the scene.
+
+        It refuses a scene that is seen to lack a thing that the task needs.
+        """
         features = {**video_features(video, None), **features_of_scenes([scene], self.encoders)[0]}
         if self.encoders:
             features.update(video_features(video, self.encoders.clip))
-        warning = self.model.warning(features) if isinstance(self.model, Transfer) else ""
-        return self.model.predict([features])[0], warning
+        if not isinstance(self.model, Transfer):
+            return self.model.predict([features])[0], ""
+        path, warning, refusal = self.model.answer(features)
+        if refusal:
+            raise MimeError(refusal)
+        return path, warning
 
 
 def _same_encoder(folder: Path, role: str, saved: dict[str, str], given: str | None) -> str:

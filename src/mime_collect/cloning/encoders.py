@@ -16,7 +16,7 @@ from torch import Tensor
 from mime_collect.arrays import Image
 from mime_collect.cloning.non_local import load_non_local
 from mime_collect.errors import MimeError
-from mime_collect.learning.cache_keys import code_key
+from mime_collect.learning.caches import code_key
 from mime_collect.learning.model_files import Arrays
 from mime_collect.learning.torch_tools import best_device
 

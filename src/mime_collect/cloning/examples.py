@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 from typing import Collection, Sequence
 
 import numpy as np
 
-from mime_collect.arrays import Floats
+from mime_collect.arrays import Floats, Mask
 from mime_collect.baxter.joints import SIDES
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.cloning.encoders import EncoderNames
@@ -19,7 +20,7 @@ from mime_collect.cloning.inputs import in_steps, take_angles, take_path
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
-from mime_collect.learning.cache_keys import code_key
+from mime_collect.learning.caches import code_key
 from mime_collect.learning.dealing import dealt_demos
 from mime_collect.learning.model_files import Arrays
 from mime_collect.runtime.parallel import LOCAL, Workers
@@ -42,14 +43,17 @@ class Example:
     take: Take  # that take
     simulated: bool
 
-    @property
+    @cached_property
     def steps(self) -> Floats:
         """(50, 16): the first truth, and its grippers."""
         return np.column_stack([self.truths[0], in_steps(self.path)[:, -len(SIDES) :]])
 
     @property
-    def has_grippers(self) -> bool:
-        return self.path.grippers is not None and bool(np.isfinite(self.path.grippers).any())
+    def known_grippers(self) -> Mask:
+        """(2,): which were recorded. In `steps`, the others are open."""
+        if self.path.grippers is None:
+            return np.zeros(len(SIDES), bool)
+        return np.asarray(np.isfinite(self.path.grippers).any(axis=0))
 
 
 def load_examples(
@@ -103,8 +107,8 @@ def shuffled(examples: Sequence[Example], names: Collection[str], seed: int = 0)
 
 
 def digest(examples: Sequence[Example]) -> str:
-    """Changes when the demos, their trims, their features or the models' code do."""
-    state = hashlib.sha256(code_key("cloning/*.py", "learning/*.py").encode())
+    """Changes when the demos, their trims, their features or any code does."""
+    state = hashlib.sha256(code_key("**/*.py").encode())
     for one in examples:
         state.update(f"{one.demo_id} {one.task}".encode() + one.steps.tobytes())
         for name in sorted(one.features):

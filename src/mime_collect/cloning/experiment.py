@@ -29,12 +29,11 @@ from mime_collect.cloning.metrics import Scores, Trials, estimates, scores, succ
 from mime_collect.cloning.training import train_model
 from mime_collect.cloning.transfer import Transfer
 from mime_collect.dataset.splits import stratified_subset
-from mime_collect.learning.estimates import seeds_from
+from mime_collect.learning.estimates import FRACTIONS, seeds_from
 from mime_collect.learning.model_files import Arrays
 from mime_collect.runtime.files import write_whole
 from mime_collect.runtime.progress import progress
 
-FRACTIONS = (0.1, 0.25, 0.5)
 MOVED_M = 0.1
 Run = Dict[str, List[Scores]]  # of each test demo: under "test", and under each ablation
 _log = logging.getLogger(__name__)
@@ -80,7 +79,10 @@ class Exam:
                     examples.append(example)
                     scenes.append(inputs.scene_like(example.take.reopened(), *trial.images()))
             seen += features_of_scenes(scenes, self._encoders)
-        return [(one, {**one.features, **scene}) for one, scene in zip(examples, seen)]
+        return [
+            (one, {**without(one.features, SCENE_FEATURES), **scene})
+            for one, scene in zip(examples, seen)
+        ]
 
     def summary(self, runs: Sequence[Run]) -> dict[str, Any]:
         """Over the seeds' runs, of which the first has the ablations."""

@@ -19,9 +19,10 @@ from mime_collect.cloning.sight import Sight, things_in
 from mime_collect.cloning.watching import watch
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.storage.layout import Layout
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
-from mime_collect.learning.cache_keys import code_key
+from mime_collect.learning.caches import cache_layout, code_key
 from mime_collect.learning.model_files import Arrays
 from mime_collect.runtime.files import write_whole
 from mime_collect.runtime.parallel import LOCAL, Workers
@@ -46,7 +47,7 @@ def video_features(video: inputs.Video, encoder: str | None) -> Arrays:
 def scene_features(scenes: Sequence[Sight], encoder: str | None) -> list[Arrays]:
     if encoder and scenes:
         return load_encoder(encoder).scenes([scene.rgb for scene in scenes])
-    return [{"things": things_in(scene)} for scene in scenes]
+    return [{"things": things_in(scene)} if scene.cloud else {} for scene in scenes]
 
 
 def _compute(jobs: Sequence[_Job]) -> list[str]:
@@ -84,16 +85,16 @@ def _within_gpu_memory(workers: Workers) -> Workers:
     return workers._replace(jobs=max(min(room, loky.cpu_count()), 1))
 
 
-def _job(dataset: Dataset, take: Take, encoder: str | None, key: str) -> _Job:
+def _job(cache: Layout, take: Take, encoder: str | None, key: str) -> _Job:
     # A calibration may be made after a take, and changes where its depth lies.
     calibration = () if encoder or not take.calibration else (take.calibration.id,)
     version = hashlib.sha256(repr((take.header["sha256"], take.trim, *calibration)).encode())
     name = f"{take.name}-{key}-{version.hexdigest()[:12]}.safetensors"
-    return _Job(take, encoder, dataset.layout.demo_cache(take.path.parent.name) / name)
+    return _Job(take, encoder, cache.demo_cache(take.path.parent.name) / name)
 
 
 def _measuring_key() -> str:
-    files = (f"cloning/{name}.py" for name in ("features", "inputs", "sight", "watching"))
+    files = (f"cloning/{name}.py" for name in ("features", "inputs", "sight", "things", "watching"))
     return "measured-" + code_key(*files, "dataset/*.py")
 
 
@@ -112,18 +113,20 @@ def demo_features(
             ("Video features", videos, encoders.clip),
             ("Scene features", scenes, encoders.scene),
         ]
+    cache = cache_layout(dataset)
     features: dict[int, Arrays] = {row: {} for row in range(len(demos))}
     for label, takes, encoder in passes:
         key = encoder_key(encoder) if encoder else _measuring_key()
-        jobs = {row: _job(dataset, takes[row], encoder, key) for row in features}
+        jobs = {row: _job(cache, takes[row], encoder, key) for row in features}
         found = {row: _read(job.path) for row, job in jobs.items()}
         missing = [job for row, job in jobs.items() if found[row] is None]
         batches = [missing[start : start + BATCH] for start in range(0, len(missing), BATCH)]
         for problem in chain.from_iterable(workers.map(_compute, batches, label, "batch")):
             _log.warning("left out: %s", problem)
         for row, job in jobs.items():
-            if more := found[row] or _read(job.path):
-                features[row].update(more)
-            else:
+            more = found[row] or _read(job.path)
+            if more is None:
                 del features[row]
+            else:
+                features[row].update(more)
     return [features.get(row) for row in range(len(demos))]

@@ -13,8 +13,8 @@ from mime_collect.baxter.joints import SIDES
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.cloning.warping import fingertip_frames
 from mime_collect.dataset.camera import Camera
-from mime_collect.learning.estimates import error_bars, in_words
-from mime_collect.learning.plots import new_plot
+from mime_collect.learning.estimates import in_words
+from mime_collect.learning.plots import draw_against_data, new_plot
 
 _MEASURES = {  # each one's label and style
     "success": ("success", ".0%"),
@@ -58,14 +58,9 @@ def draw_figures(results: dict[str, Any], folder: Path) -> list[Path]:
     if not curves:
         return []
     with new_plot(folder / "mse-by-data.png", "Behaviour cloning", results["simulated"]) as axes:
-        for name, curve in curves.items():
-            percents = [float(fraction) * 100 for fraction in curve]
-            axes.errorbar(
-                percents, *error_bars(list(curve.values())), fmt="o-", capsize=3, label=name
-            )
-        axes.set(xlabel="Training data used (%)", ylim=(0, None))
+        draw_against_data(axes, curves)
+        axes.set(ylim=(0, None))
         axes.set(ylabel=f"MSE (rad²) on {results['demos']['test']} demos, 95% interval")
-        axes.legend()
     return [folder / "mse-by-data.png"]
 
 

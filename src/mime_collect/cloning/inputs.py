@@ -24,6 +24,7 @@ from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 
 STEPS = 50
+_LONGEST_GAP_S = 0.5
 _CLOUD_WIDTH = 320  # finer depth is thinned to about this
 
 
@@ -83,8 +84,18 @@ def scene_like(take: Take, rgb: Image, depth: Image) -> Sight:
     return Sight.of(rgb, cloud_of(far, camera.depth_scale, colour), take.table)
 
 
+def _check_unbroken(take: Take) -> None:
+    """A line across a long gap is a motion that nobody showed."""
+    seconds, values = take.recorded.samples("joints")
+    seconds = seconds[np.isfinite(values[:, : len(JOINT_NAMES)]).all(axis=1)]
+    gaps_s = np.diff(np.clip(seconds, take.seconds[0], take.seconds[-1]))
+    if (longest_s := gaps_s.max(initial=0)) > _LONGEST_GAP_S:
+        raise MimeError(f"{take.path} has no joint angles for {longest_s:.1f} s")
+
+
 def take_angles(take: Take) -> Floats:
     """The paper's ground truth: (50, 14)."""
+    _check_unbroken(take)
     return take.joints_at(np.linspace(0, take.duration_s, STEPS))
 
 

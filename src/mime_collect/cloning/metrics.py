@@ -47,17 +47,11 @@ def succeeds(predicted: Trajectory, trial: Trial) -> bool:
 
 
 def scores(predicted: Trajectory, example: Example, trial: Trial | None = None) -> Scores:
-    errors, steps, true_steps = (
-        squared_errors(predicted, example),
-        in_steps(predicted),
-        example.steps,
-    )
-    tips, true_tips = (_tips(rows[:, : len(JOINT_NAMES)]) for rows in (steps, true_steps))
+    errors = squared_errors(predicted, example)
+    tips, true_tips = _tips(in_steps(predicted)[:, : len(JOINT_NAMES)]), _tips(example.truths[0])
     apart_m = np.linalg.norm(tips - true_tips, axis=2)
     # An arm that rests in both would halve the error.
-    at_work = (_travel_m(tips) > _AT_WORK_M).any(axis=0) | (_travel_m(true_tips) > _AT_WORK_M).any(
-        axis=0
-    )
+    at_work = np.maximum(_travel_m(tips), _travel_m(true_tips)).max(axis=0) > _AT_WORK_M
     found = {
         "mse": errors[0],
         "mse_min": errors.min(),

@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
+from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.cloning.examples import Example
 from mime_collect.cloning.inputs import STEPS
 from mime_collect.cloning.policy import Batch, Policy, Standardize
@@ -53,7 +54,7 @@ class PaperPolicy(Policy):
             "grippers": grippers,
         }
         self.scalers = nn.ModuleDict({"clips": Standardize([clips]), "scene": Standardize([scene])})
-        self.register_buffer("centres", torch.zeros(sum(clusters), 14))
+        self.register_buffer("centres", torch.zeros(sum(clusters), len(JOINT_NAMES)))
         # VGG's 4,096 features are projected to the LSTM's width; the paper gives neither size.
         self.start = nn.Sequential(nn.Dropout(0.3), nn.Linear(scene, hidden))
         self.lstm = nn.LSTM(clips, hidden, batch_first=True)
@@ -62,7 +63,9 @@ class PaperPolicy(Policy):
     @classmethod
     def for_data(cls, train: Sequence[Example], seed: int) -> PaperPolicy:
         poses = np.array([example.truths[0] for example in train])
-        halves = [half.reshape(-1, 14) for half in (poses[:, :_HALF], poses[:, _HALF:])]
+        halves = [
+            half.reshape(-1, len(JOINT_NAMES)) for half in (poses[:, :_HALF], poses[:, _HALF:])
+        ]
         distinct = min(len(np.unique(half, axis=0)) for half in halves)
         share = min(distinct / (_POSES_PER_CLUSTER * max(CLUSTERS)), 1)
         clusters = [max(int(wanted * share), 1) for wanted in CLUSTERS]
@@ -72,7 +75,10 @@ class PaperPolicy(Policy):
                 len(train),
                 *clusters,
             )
-        features, grippers = train[0].features, any(example.has_grippers for example in train)
+        features, grippers = (
+            train[0].features,
+            any(example.known_grippers.any() for example in train),
+        )
         policy = cls(
             features["clips"].shape[1], len(features["scene"]), clusters, grippers=grippers
         )

@@ -19,7 +19,7 @@ from mime_collect.learning.model_files import Arrays
 Batch = Dict[str, Tensor]
 _PACE_SPREAD = 0.25
 _HIDDEN_SHARE = 0.4
-_SCALER_BATCH = 64  # demos
+_BATCH = 64  # demos
 
 
 class Standardize(nn.Module):
@@ -35,8 +35,8 @@ class Standardize(nn.Module):
 
     def fit(self, values: Sequence[Any]) -> None:
         scaler = StandardScaler()
-        for start in range(0, len(values), _SCALER_BATCH):
-            rows = np.array(values[start : start + _SCALER_BATCH], np.float32)
+        for start in range(0, len(values), _BATCH):
+            rows = np.array(values[start : start + _BATCH], np.float32)
             scaler.partial_fit(rows.reshape(-1, self.mean.numel()))
         deviation = np.sqrt(scaler.var_).reshape(self.mean.shape)
         self.mean.copy_(torch.as_tensor(scaler.mean_.reshape(self.mean.shape)))
@@ -96,14 +96,23 @@ class Policy(nn.Module):
         """(B, 50, 14) angles, and the state of each step."""
         raise NotImplementedError
 
-    def loss(self, batch: Batch, steps: Tensor) -> Tensor:
+    def loss(self, examples: Sequence[Example]) -> Tensor:
         """The grippers are read off the state, and have no say in what it learns."""
+        batch, device = self.batch([one.features for one in examples]), self._device
+        steps = torch.as_tensor(np.array([one.steps for one in examples], np.float32)).to(device)
         angles, positions = steps.tensor_split([len(JOINT_NAMES)], dim=2)
         loss, states = self.joint_loss(batch, angles)
         if self.openness is None:
             return loss
-        odds = self.openness(states.detach())
-        return loss + nn.functional.binary_cross_entropy_with_logits(odds, positions / OPEN)
+        # A gripper that was not recorded must not teach that grippers stay open.
+        known = torch.as_tensor(np.array([one.known_grippers for one in examples], np.float32))
+        return loss + nn.functional.binary_cross_entropy_with_logits(
+            self.openness(states.detach()), positions / OPEN, known[:, None].to(device)
+        )
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.parameters()).device
 
     def fit_scalers(self, train: Sequence[Example]) -> None:
         for name, scaler in self.scalers.items():
@@ -111,13 +120,13 @@ class Policy(nn.Module):
             scaler.fit([example.features[name] for example in train])
 
     def batch(self, features: Sequence[Arrays]) -> Batch:
-        device = next(self.parameters()).device
         stacked = {
             name: torch.from_numpy(np.stack([one[name] for one in features]))
             for name in self.scalers
         }
         batch = {
-            name: self.scalers[name](values.to(device).float()) for name, values in stacked.items()
+            name: self.scalers[name](values.to(self._device).float())
+            for name, values in stacked.items()
         }
         return _vary(batch) if self.training else batch
 
@@ -125,8 +134,8 @@ class Policy(nn.Module):
     def predict(self, features: Sequence[Arrays]) -> list[Trajectory]:
         self.eval()
         parts = []
-        for start in range(0, len(features), 64):
-            steps, states = self.trajectories(self.batch(features[start : start + 64]))
+        for start in range(0, len(features), _BATCH):
+            steps, states = self.trajectories(self.batch(features[start : start + _BATCH]))
             if self.openness is not None:
                 steps = torch.cat([steps, self.openness(states).sigmoid() * OPEN], dim=2)
             parts.append(steps.double().cpu().numpy())

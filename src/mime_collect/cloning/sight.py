@@ -9,6 +9,7 @@ import numpy as np
 
 from mime_collect.arrays import Floats, Image, Indices
 from mime_collect.baxter.table import Table
+from mime_collect.cloning.things import COLUMNS
 from mime_collect.dataset.point_cloud import Cloud
 
 CELL_M = 0.01  # of the table seen from above
@@ -18,11 +19,6 @@ _FLOATING_M = 0.1  # what reaches no lower is a hand
 _TOP_M = 0.012
 _FEWEST_POINTS = 6
 _YAWS_RAD = np.radians(np.arange(-45, 45, 1.5))
-
-# A thing is a row of these, in the base frame. Its box is turned by under 45 degrees.
-X, Y, BASE, YAW, HALF_X, HALF_Y, HEIGHT, CORNERS, HOLLOW, MEAN_HEIGHT, TOP_X, TOP_Y = range(12)
-COLOUR = slice(12, 15)  # the shares of red, green and blue, which shading hardly changes
-COLUMNS = 15
 
 
 class Sight(NamedTuple):
@@ -75,7 +71,8 @@ class Tabletop(NamedTuple):
         for label in np.unique(labels):
             points = self.points[labels == label]
             if len(points) >= _FEWEST_POINTS and points[:, 2].min() < _FLOATING_M:
-                colour = np.median(self.colours[labels == label], axis=0)
+                # The median of a thing with two colours would jump between them as it is turned.
+                colour = self.colours[labels == label].mean(axis=0)
                 found.append([*_measure(points, self.base_m), *colour])
         return np.reshape(found, (-1, COLUMNS))
 

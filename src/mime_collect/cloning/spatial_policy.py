@@ -8,12 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mime_collect.baxter.joints import JOINT_NAMES
 from mime_collect.cloning.examples import CLIP_FEATURES, Example
 from mime_collect.cloning.inputs import STEPS
 from mime_collect.cloning.policy import Batch, Policy, Standardize
 from mime_collect.errors import MimeError
 
+_JOINTS = len(JOINT_NAMES)
 _SCENE_POINTS = 16
+_CHOOSING_LOSS = 0.003
 _SHARED_LOSS = 0.1  # keeps a proposal that never wins near the data
 
 
@@ -44,7 +47,7 @@ class SpatialPolicy(Policy):
         self.scalers = nn.ModuleDict(
             {**{n: Standardize([size]) for n, size in video.items()}, "layout": Standardize(layout)}
         )
-        self.register_buffer("usual", torch.zeros(STEPS, 14))
+        self.register_buffer("usual", torch.zeros(STEPS, _JOINTS))
         self.watch = nn.Sequential(nn.Linear(sum(video.values()), hidden), nn.GELU())
         self.look = nn.Conv2d(layout[0], _SCENE_POINTS, 1)
         self.place = nn.Sequential(nn.Linear(2 * _SCENE_POINTS, hidden), nn.GELU())
@@ -54,7 +57,7 @@ class SpatialPolicy(Policy):
         )
         self.steps = nn.Parameter(torch.randn(STEPS, hidden) * 0.1)
         self.unroll = nn.LSTM(2 * hidden, hidden, batch_first=True, bidirectional=True)
-        self.angles = nn.Linear(2 * hidden, proposals * 14)
+        self.angles = nn.Linear(2 * hidden, proposals * _JOINTS)
         self.odds = nn.Linear(hidden, proposals)
 
     @classmethod
@@ -65,7 +68,8 @@ class SpatialPolicy(Policy):
                 "the spatial model needs a convolutional scene encoder, such as timm/vgg16.tv_in1k"
             )
         video = {name: features[name].shape[1] for name in CLIP_FEATURES if name in features}
-        policy = cls(video, features["layout"].shape, grippers=any(e.has_grippers for e in train))
+        grippers = any(example.known_grippers.any() for example in train)
+        policy = cls(video, features["layout"].shape, grippers=grippers)
         policy.usual.copy_(
             torch.as_tensor(np.mean([example.truths[0] for example in train], axis=0))
         )
@@ -87,7 +91,7 @@ class SpatialPolicy(Policy):
         scene = self.place(self._scene_points(batch["layout"]))
         plan = self.plan(torch.cat([seen.mean(dim=1), seen.amax(dim=1), scene], dim=1))
         unrolled = self.unroll(torch.cat([seen, plan[:, None] + self.steps], dim=2))[0]
-        proposals = self.usual + self.angles(unrolled).unflatten(2, (-1, 14)).transpose(1, 2)
+        proposals = self.usual + self.angles(unrolled).unflatten(2, (-1, _JOINTS)).transpose(1, 2)
         return proposals, self.odds(plan), unrolled
 
     def joint_loss(self, batch: Batch, truth: Tensor) -> tuple[Tensor, Tensor]:
@@ -95,7 +99,7 @@ class SpatialPolicy(Policy):
         errors = ((proposals - truth[:, None]) ** 2).mean(dim=(2, 3))
         least, winners = errors.min(dim=1)
         choosing = nn.functional.cross_entropy(odds, winners)
-        return least.mean() + _SHARED_LOSS * errors.mean() + 0.003 * choosing, states
+        return least.mean() + _SHARED_LOSS * errors.mean() + _CHOOSING_LOSS * choosing, states
 
     def trajectories(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The proposal that is nearest to all of them by their odds: one real way, not a blend."""

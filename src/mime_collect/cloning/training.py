@@ -25,6 +25,7 @@ from mime_collect.runtime.progress import progress
 POLICIES: dict[str, type[Policy]] = {"paper": PaperPolicy, "spatial": SpatialPolicy}
 MODELS = (*POLICIES, Transfer.name)
 CHECKPOINT_PERIOD_S = 10.0
+_WARMING_UP = 0.05  # of the training
 _BATCH = 32
 _MIN_BATCHES = 10  # an epoch passes over a small set several times
 _log = logging.getLogger(__name__)
@@ -63,20 +64,15 @@ class _Run:
 
     def train_epoch(self, train: Sequence[Example], epochs: int, seed: int) -> None:
         policy = self.policy.train()
-        steps = [example.steps for example in train]
         batches: list[Tensor] = []
         with seeded(seed * 1000 + self.epoch):  # by epoch, so that a resumed run is the same run
             while len(batches) < _MIN_BATCHES:
                 batches += torch.randperm(len(train)).tensor_split(-(-len(train) // _BATCH))
             for index, rows in enumerate(batches):
                 done = (self.epoch + (index + 1) / len(batches)) / epochs
-                self.optimizer.param_groups[0]["lr"] = policy.learning_rate * min(
-                    done * 20, 1.02 - done
-                )
-                truth = torch.as_tensor(np.array([steps[row] for row in rows], np.float32))
-                loss = policy.loss(
-                    policy.batch([train[row].features for row in rows]), truth.to(best_device())
-                )
+                rate = min(done / _WARMING_UP, 1.02 - done)  # then it falls, but never to zero
+                self.optimizer.param_groups[0]["lr"] = policy.learning_rate * rate
+                loss = policy.loss([train[row] for row in rows])
                 self.optimizer.zero_grad()
                 torch.autograd.backward(loss)
                 torch.nn.utils.clip_grad_norm_(policy.parameters(), 1.0)

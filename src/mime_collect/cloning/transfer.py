@@ -9,30 +9,53 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.ensemble import ExtraTreesClassifier
 
-from mime_collect.arrays import Floats
+from mime_collect.arrays import Floats, Indices
 from mime_collect.baxter.joints import ARM
 from mime_collect.baxter.trajectory import Trajectory
-from mime_collect.cloning.sight import BASE, TOP_Y
-from mime_collect.cloning.warping import aligned, fingertip_frames, warped
-from mime_collect.cloning.watching import (
+from mime_collect.cloning.things import (
+    BASE,
+    CORNERS,
     DWELL,
     GAP,
-    TOUCHED_M,
+    HALF_X,
+    HALF_Y,
+    HEIGHT,
+    HOLLOW,
+    MEAN_HEIGHT,
+    TOP_X,
+    TOP_Y,
     WHEN,
-    any_missing,
+    YAW,
+    X,
+    Y,
     found_again,
     gaps_to,
 )
+from mime_collect.cloning.warping import aligned, fingertip_frames, warped
 from mime_collect.learning.model_files import Arrays
 
 _USED_M = 0.09  # the robot's fingertips came this near to a thing
+_TOUCHED_M, _PASSED_BY_M = 0.02, 0.15  # how near a person's hands came to one
 _TREES = 100
 _STORED = ("glances", "action", "used", "times", "joints", "grippers")
 # How much two things may differ in each column for one unit of cost.
-_COMPARED = [*range(TOP_Y + 1), GAP, DWELL, WHEN]
-_SCALES = np.array(
-    [0.1, 0.1, 1, 0.4, 0.012, 0.012, 0.012, 0.3, 0.3, 0.02, 0.02, 0.02, 0.03, 0.2, 0.15]
-)
+_TOLERANCES = {
+    X: 0.1,
+    Y: 0.1,
+    BASE: 1,
+    YAW: 0.4,  # its place
+    HALF_X: 0.012,
+    HALF_Y: 0.012,
+    HEIGHT: 0.012,  # its size
+    CORNERS: 0.3,
+    HOLLOW: 0.3,
+    MEAN_HEIGHT: 0.02,
+    TOP_X: 0.02,
+    TOP_Y: 0.02,  # its shape
+    GAP: 0.03,
+    DWELL: 0.2,
+    WHEN: 0.15,  # its use in the video
+}
 # In the same units: a video as unlike as most of its task's, the arm that the person did not use,
 # a thing that the demo used and the scene lacks, and one that the person touched and the demo lacks.
 _OTHER_VIDEO, _OTHER_ARM, _MISSING_THING, _SPARE_THING = 10.0, 30.0, 20.0, 10.0
@@ -55,20 +78,36 @@ class Known(NamedTuple):
 
     @classmethod
     def of(cls, task: str, features: Arrays, path: Trajectory) -> Known:
-        things = things_to_use(features)
-        if not len(things):
-            return cls(task, features["glances"], np.empty(0), things, path)
+        by_colour = cls(task, features["glances"], np.empty(0), np.empty((0, WHEN + 1)), path)
+        if not has_depth(features):
+            return by_colour
+        things, is_there = found_again(features["shown"], features["things"])
         tips = fingertip_frames(path.joints)[..., :3, 3] - (0, 0, things[0, BASE])
         gaps_m = np.array([gaps_to(thing, tips).min() for thing in things])
-        used = things[gaps_m <= max(_USED_M, gaps_m.min())]
-        return cls(task, features["glances"], features["action"], used, path)
+        is_used = gaps_m <= _USED_M
+        if not (is_used.any() and is_there[is_used].all()):
+            return by_colour
+        return cls(task, features["glances"], features["action"], things[is_used], path)
 
 
-def things_to_use(features: Arrays) -> Floats:
-    """The scene's things that the video showed; none unless both have depth."""
-    if "shown" not in features or "things" not in features:
-        return np.empty((0, WHEN + 1))
-    return found_again(features["shown"], features["things"])
+class Answer(NamedTuple):
+    path: Trajectory
+    warning: str = ""  # why it may not do the task
+    refusal: str = ""  # why there is no way to do it; the path then stands still
+
+
+class _Pairing(NamedTuple):
+    """Which things stand in for those that a demo used."""
+
+    cost: float
+    rows: Indices  # among all the things
+    old: Floats
+    new: Floats
+
+
+def has_depth(features: Arrays) -> bool:
+    """Whether things were measured in both the video and the scene."""
+    return "shown" in features and "things" in features
 
 
 class _Recall:
@@ -121,26 +160,6 @@ class Transfer:
             demos.append(Known(task, glances, action, used, Trajectory(*path)))
         return cls(demos, seed)
 
-    def lacks(self, features: Arrays) -> str:
-        """Why it cannot fit a path to this scene; empty if it can."""
-        if not self._with_depth:
-            return "its training demos have no calibrated depth"
-        if "shown" not in features:
-            return "the video has no calibrated depth that shows things on a table"
-        if not len(things_to_use(features)):
-            return "the scene has no calibrated depth that shows things on a table"
-        return ""
-
-    def warning(self, features: Arrays) -> str:
-        """Why its answer may not do the task; empty if it knows no reason."""
-        if lack := self.lacks(features):
-            return f"this is the most similar demo as recorded, not fitted to the scene: {lack}"
-        if any_missing(features["shown"], features["things"]):
-            return (
-                "the scene seems to lack a thing that the video used, so the path may go to another"
-            )
-        return ""
-
     @cached_property
     def _by_depth(self) -> _Recall:
         return _Recall(self._with_depth, "action", self.seed)
@@ -150,25 +169,63 @@ class Transfer:
         return _Recall(self.demos, "glances", self.seed)
 
     def predict(self, features: Sequence[Arrays]) -> list[Trajectory]:
-        return [self._predict(one) for one in features]
+        return [self.answer(one).path for one in features]
 
-    def _predict(self, features: Arrays) -> Trajectory:
-        things = things_to_use(features)
-        if self.lacks(features):
+    def answer(self, features: Arrays) -> Answer:
+        if lack := self._lacks(features):
             demos, costs = self._by_colour.candidates(features)
-            return demos[costs.argmin()].path
+            warning = f"this is the most similar demo as recorded, not fitted to the scene: {lack}"
+            return Answer(demos[costs.argmin()].path, warning)
+        # Things that are not there take part in the choice, so that no other stands in for them.
+        things, is_there = found_again(features["shown"], features["things"])
         demos, costs = self._by_depth.candidates(features)
-        misfits, olds, news = zip(*(_paired(demo.used, things) for demo in demos))
-        best = (np.array(misfits) + costs).argmin()
-        return warped(demos[best].path, olds[best], news[best])
+        pairings = [_paired(demo.used, things) for demo in demos]
+        best = (costs + [pairing.cost for pairing in pairings]).argmin()
+        path, pairing = demos[best].path, pairings[best]
+        if _in_play(pairing.new) < _in_play(demos[best].used):
+            refusal = (
+                f"the video looks like {demos[best].task}, but not all the things of that task are "
+                "to be seen in it. Record it with each thing in view and clear of the others"
+            )
+            return Answer(_standing_still(path), refusal=refusal)
+        if missing := [row for row in pairing.rows if not is_there[row]]:
+            return Answer(_standing_still(path), refusal=_lacking(features["shown"][missing[0]]))
+        return Answer(warped(path, pairing.old, pairing.new))
+
+    def _lacks(self, features: Arrays) -> str:
+        """Why it cannot fit a path to this scene; empty if it can."""
+        if not self._with_depth:
+            return "its training demos have no calibrated depth"
+        if "shown" not in features:
+            return "the video has no calibrated depth that shows the things used"
+        if "things" not in features:
+            return "the scene has no calibrated depth"
+        return ""
 
 
-def _paired(used: Floats, things: Floats) -> tuple[float, Floats, Floats]:
-    """Which of `things` stand in for those that a demo `used`, and how badly."""
+def _paired(used: Floats, things: Floats) -> _Pairing:
     stand_ins = np.array([[aligned(thing, old) for thing in things] for old in used])
-    costs = (((stand_ins - used[:, None])[..., _COMPARED] / _SCALES) ** 2).sum(axis=2)
+    differences = (stand_ins - used[:, None])[..., list(_TOLERANCES)]
+    costs = ((differences / list(_TOLERANCES.values())) ** 2).sum(axis=2)
     rows, columns = linear_sum_assignment(costs)
     missing = len(used) - len(rows)
-    spare = (np.delete(things, columns, axis=0)[:, GAP] < TOUCHED_M).sum()
+    spare = (np.delete(things, columns, axis=0)[:, GAP] < _TOUCHED_M).sum()
     cost = costs[rows, columns].mean() + _MISSING_THING * missing + _SPARE_THING * spare
-    return cost, used[rows], stand_ins[rows, columns]
+    return _Pairing(cost, columns, used[rows], stand_ins[rows, columns])
+
+
+def _in_play(things: Floats) -> int:
+    return int((things[:, GAP] < _PASSED_BY_M).sum())
+
+
+def _standing_still(path: Trajectory) -> Trajectory:
+    return Trajectory(path.times, np.tile(path.joints[0], (len(path.times), 1)))
+
+
+def _lacking(thing: Floats) -> str:
+    length_cm, width_cm = sorted(200 * thing[[HALF_X, HALF_Y]], reverse=True)
+    return (
+        f"the scene lacks a thing that the task needs: about {length_cm:.0f} by {width_cm:.0f} cm "
+        f"and {100 * thing[HEIGHT]:.0f} cm high, at x {thing[X]:.2f} m and y {thing[Y]:.2f} m "
+        "in the video. Put it on the table, in the head camera's view and clear of other things"
+    )

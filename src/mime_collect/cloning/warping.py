@@ -11,8 +11,16 @@ from mime_collect.baxter.grippers import SHUT_BELOW
 from mime_collect.baxter.joints import ARM, SIDES
 from mime_collect.baxter.kinematics import arm_frames, solve_ik
 from mime_collect.baxter.trajectory import Trajectory
-from mime_collect.cloning.sight import BASE, CORNERS, HALF_X, HALF_Y, HEIGHT, YAW
-from mime_collect.cloning.watching import gaps_to, in_frame_of
+from mime_collect.cloning.things import (
+    BASE,
+    CORNERS,
+    HALF_X,
+    HALF_Y,
+    HEIGHT,
+    YAW,
+    gaps_to,
+    in_frame_of,
+)
 
 _HALVES = [HALF_X, HALF_Y]
 _SETTING_OUT_M = 0.2  # a hand's path is moved in full from this far off its start

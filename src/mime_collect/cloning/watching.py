@@ -6,36 +6,29 @@ from typing import Sequence
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from mime_collect.arrays import Floats, Image, Indices, between_rows
-from mime_collect.cloning.sight import (
-    COLOUR,
-    COLUMNS,
+from mime_collect.arrays import Floats, Image, between_rows
+from mime_collect.cloning.sight import Sight, Tabletop, things_in
+from mime_collect.cloning.things import (
+    GAP,
     HALF_X,
     HALF_Y,
     HEIGHT,
     TOP_Y,
     YAW,
-    Sight,
-    Tabletop,
-    X,
     Y,
-    things_in,
+    gaps_to,
+    unlikeness,
 )
 from mime_collect.learning.model_files import Arrays
 
-# A thing that was shown has these further columns: how near anything came to it, for what share
-# of the video, and when first.
-GAP, DWELL, WHEN = range(COLUMNS, COLUMNS + 3)
-FAR_M, TOUCHED_M = 0.2, 0.02
+_FAR_M = 0.2
 _NEAR_M = 0.06
 _MOVED_M = 0.015  # above what stood there at first
 _FINGERS_M = 0.03  # from a hand's lowest point
 _PHASES = 10
 ACTION_SIZE = 104
 _GLANCES, _GLANCE_SIZE = 8, (12, 9)
-_MISMATCH = 30.0
 
 
 def watch(sights: Sequence[Sight]) -> Arrays:
@@ -55,8 +48,10 @@ def watch(sights: Sequence[Sight]) -> Arrays:
     nearness = np.exp(-((gaps_m / _NEAR_M) ** 2))
     when = (nearness > nearness.max(axis=1, keepdims=True) / 2).argmax(axis=1) / len(moving)
     shown = np.column_stack([things, gaps_m.min(axis=1), nearness.mean(axis=1), when])
+    used = np.flatnonzero(shown[:, GAP] <= _NEAR_M)
+    if not len(used):  # the work is on something that depth does not show, such as a sheet
+        return seen
     # Of all that the hands came near, the main thing is the first.
-    used = np.flatnonzero(shown[:, GAP] <= max(_NEAR_M, shown[:, GAP].min()))
     main, last = used[when[used].argsort()[[0, -1]]]
     action = [
         things[main, :2],
@@ -76,27 +71,14 @@ def _glances(frames: Sequence[Image]) -> Floats:
     return np.ravel([cv2.resize(p, _GLANCE_SIZE, interpolation=cv2.INTER_AREA) for p in parts])
 
 
-def in_frame_of(thing: Floats, points: Floats) -> Floats:
-    """(..., 2): along the thing's own x and y, from its centre."""
-    own = (points[..., X] - thing[X] + 1j * (points[..., Y] - thing[Y])) * np.exp(-1j * thing[YAW])
-    return np.stack([own.real, own.imag], axis=-1)
-
-
-def gaps_to(thing: Floats, points: Floats) -> Floats:
-    """Metres to a thing's box from (..., 3) points, whose z is their height above the table."""
-    beside = np.maximum(np.abs(in_frame_of(thing, points)) - thing[[HALF_X, HALF_Y]], 0)
-    above = np.maximum(points[..., 2] - thing[HEIGHT], 0)
-    return np.asarray(np.sqrt((beside**2).sum(axis=-1) + above**2))
-
-
 def _gap_m(thing: Floats, points: Floats) -> float:
     """The third least, since a stray pixel or two are no hand."""
-    return float(np.partition(np.append(gaps_to(thing, points), [FAR_M] * 3), 2)[2])
+    return float(np.partition(np.append(gaps_to(thing, points), [_FAR_M] * 3), 2)[2])
 
 
 def _hand_path(thing: Floats, moving: Sequence[Floats]) -> Floats:
     """While the hands are low: where their lowest part is from the thing, and how wide it is."""
-    rows = np.tile([0, 0, FAR_M, 0, 0, 0], (len(moving), 1))
+    rows = np.tile([0, 0, _FAR_M, 0, 0, 0], (len(moving), 1))
     for row, points in zip(rows, moving):
         if len(points) > 2:
             lowest_m = np.partition(points[:, 2], 2)[2]
@@ -120,40 +102,7 @@ def _outcome(things: Floats, main: int, at_end: Floats) -> Floats:
         at_end = at_end[np.linalg.norm(at_end[:, :2] - other[:2], axis=1) > _MOVED_M]
     if not len(at_end):
         return np.zeros(9)
-    after = at_end[_unlike(thing[None], at_end)[0].argmin()]
+    after = at_end[unlikeness(thing[None], at_end)[0].argmin()]
     change = after - thing
     sizes = change[[HALF_X, HALF_Y, HEIGHT]]
     return np.array([1, *change[:2], *np.abs(change[:2]), np.abs(change[YAW]), *sizes])
-
-
-def _unlike(things: Floats, others: Floats) -> Floats:
-    """(N, M): about 1 for one thing seen twice, however it is turned."""
-
-    def looks(rows: Floats) -> Floats:
-        sizes = np.column_stack([np.sort(rows[:, [HALF_X, HALF_Y]]), rows[:, HEIGHT]])
-        return np.column_stack([sizes / 0.008, rows[:, COLOUR] / 0.05])
-
-    return np.asarray(((looks(things)[:, None] - looks(others)) ** 2).sum(axis=2))
-
-
-def found_again(shown: Floats, things: Floats) -> Floats:
-    """Those of a scene's `things` that the video showed, each with the columns of its use."""
-    if not len(things):
-        return shown[:0]
-    moves = things[:, :2] - shown[:, None, :2]
-    unlike = np.minimum(_unlike(shown, things), _MISMATCH)
-
-    def paired(shift: Floats) -> tuple[float, Indices, Indices]:
-        # Things that look alike are told apart by their places among the others.
-        strays = np.minimum(((moves - shift) ** 2).sum(axis=2) / 0.04**2, _MISMATCH / 3)
-        rows, columns = linear_sum_assignment(unlike + strays)
-        return (unlike + strays)[rows, columns].sum() + shift @ shift / 0.2**2, rows, columns
-
-    _, rows, columns = min(map(paired, moves.reshape(-1, 2)), key=lambda pairing: pairing[0])
-    return np.column_stack([things[columns], shown[rows, COLUMNS:]])
-
-
-def any_missing(shown: Floats, things: Floats) -> bool:
-    """Whether something that the person touched has nothing like it among a scene's `things`."""
-    unlike = _unlike(shown[shown[:, GAP] < TOUCHED_M], things)
-    return bool((unlike[linear_sum_assignment(unlike)] < _MISMATCH).sum() < len(unlike))

@@ -10,6 +10,7 @@ from scipy.stats import norm
 
 from mime_collect.version import VERSION
 
+FRACTIONS = (0.1, 0.25, 0.5)  # of the training data, on which models are tried besides all of it
 _TAIL = 0.025
 _RESAMPLES = 2000
 
@@ -46,12 +47,6 @@ def in_words(estimate: Estimate | None, style: str) -> str:
         format(v, style) for v in (estimate["value"], estimate["low"], estimate["high"])
     )
     return f"{value} ({low}-{high}) of {estimate['count']}"
-
-
-def error_bars(estimates: Sequence[Estimate], scale: float = 1.0) -> tuple[Any, Any]:
-    """The heights and the `yerr` of Matplotlib's `errorbar`."""
-    value, low, high = scale * np.array([(e["value"], e["low"], e["high"]) for e in estimates]).T
-    return value, np.abs([value - low, high - value])
 
 
 def seeds_from(seed: int, repeats: int) -> list[int]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from mime_collect.baxter.joints import ARM, ARM_JOINTS
 from mime_collect.baxter.trajectory import Trajectory
+from mime_collect.learning.estimates import Estimate
 
 
 @contextmanager
@@ -26,6 +28,19 @@ def new_plot(
     figure.suptitle(f"{title} (simulated data)" if simulated else title)
     yield figure.subplots(rows, columns, sharex=True)
     figure.savefig(path, dpi=110)
+
+
+def draw_against_data(axes: Any, curves: Mapping[str, Mapping[str, Estimate]]) -> None:
+    """Each method's estimates, by the fraction of the training data that it had."""
+    for place, (method, curve) in enumerate(curves.items()):
+        percents = np.array([float(fraction) * 100 for fraction in curve])
+        value, low, high = np.array([(e["value"], e["low"], e["high"]) for e in curve.values()]).T
+        aside = 0.7 * (place - (len(curves) - 1) / 2)  # so that no interval hides another
+        bars = np.abs([value - low, high - value])
+        axes.errorbar(percents + aside, value, bars, fmt="o-", ms=4, capsize=2, label=method)
+    axes.set(xlabel="Training data used (%)", xticks=percents, xlim=(0, 105))
+    axes.grid(axis="y", alpha=0.3)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def draw_trajectory(

@@ -19,6 +19,7 @@ from mime_collect.cloning.training import MODELS
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.people.identity import PUBLISHED_SOURCE
 from mime_collect.dataset.splits import SHARES
+from mime_collect.learning.caches import cache_layout
 from mime_collect.learning.estimates import provenance, seeds_from
 from mime_collect.recognition import experiment as recognition_experiment
 from mime_collect.recognition import figures as recognition_figures
@@ -39,7 +40,7 @@ def reproduce(
     held_out: Collection[str] = (),
 ) -> dict[str, Any]:
     """Cloning is left out, and the page says so, where the dataset has no human videos."""
-    demos = dataset.usable()
+    demos, scratch = dataset.usable(), cache_layout(dataset).training
     with new_output(out) as draft:
         draft.mkdir()
         corpus = recognition_experiment.Corpus(dataset, held_out=held_out)
@@ -50,7 +51,7 @@ def reproduce(
             examples = load_examples(dataset, encoders, tuple(SHARES), workers, held_out)
             exam = cloning_experiment.Exam(examples["test"], encoders, trials)
             methods = cloning_experiment.evaluate(
-                examples, exam, MODELS, dataset.layout.training, repeats, seed, epochs
+                examples, exam, MODELS, scratch, repeats, seed, epochs
             )
             cloning = cloning_experiment.describe(examples, methods)
         results = {
@@ -77,7 +78,7 @@ def reproduce(
         (draft / "index.html").write_text(
             _page(dataset.path.name, results, draft), encoding="utf-8"
         )
-    shutil.rmtree(dataset.layout.training, ignore_errors=True)
+    shutil.rmtree(scratch, ignore_errors=True)
     return results
 
 

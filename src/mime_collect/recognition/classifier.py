@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from mime_collect import recognition
 from mime_collect.arrays import Floats, Indices
-from mime_collect.learning.model_files import Arrays, load_model, save_model
+from mime_collect.learning.model_files import Arrays, save_model, saved_model
 
 SelfT = TypeVar("SelfT", bound="SeriesClassifier")
 
@@ -116,9 +116,9 @@ def new_classifier(method: str, **parameters: Any) -> SeriesClassifier:
 
 def load_classifier(folder: str | os.PathLike[str]) -> SeriesClassifier:
     """A saved classifier. Loading runs no code from the files."""
-    settings, arrays = load_model(Path(folder), "recognition")
-    classifier = new_classifier(settings["method"], **settings["parameters"])
-    classifier.classes_ = np.array(settings["classes"])
-    classifier.n_features_in_ = settings["dimensions"]
-    classifier._restore(arrays)
+    with saved_model(Path(folder), "recognition") as (settings, arrays):
+        classifier = new_classifier(settings["method"], **settings["parameters"])
+        classifier.classes_ = np.array(settings["classes"])
+        classifier.n_features_in_ = settings["dimensions"]
+        classifier._restore(arrays)
     return classifier

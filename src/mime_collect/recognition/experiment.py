@@ -14,11 +14,10 @@ from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.splits import SHARES, stratified_subset
 from mime_collect.errors import MimeError
 from mime_collect.learning.dealing import dealt_demos
-from mime_collect.learning.estimates import seeds_from, share
+from mime_collect.learning.estimates import FRACTIONS, seeds_from, share
 from mime_collect.recognition.classifier import SeriesClassifier, new_classifier
 from mime_collect.recognition.series import load_series
 
-FRACTIONS = (0.1, 0.25, 0.5)
 _log = logging.getLogger(__name__)
 
 

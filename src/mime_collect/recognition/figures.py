@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mime_collect.learning.estimates import error_bars, in_words
-from mime_collect.learning.plots import new_plot
+from mime_collect.learning.estimates import in_words
+from mime_collect.learning.plots import draw_against_data, new_plot
 
 
 def table(results: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
@@ -43,16 +43,13 @@ def draw_figures(results: dict[str, Any], folder: Path) -> list[Path]:
     curves = {
         method: scores["estimates_by_fraction"]
         for method, scores in results["methods"].items()
-        if "by_fraction" in scores
+        if len(scores.get("estimates_by_fraction", ())) > 1
     }
     if curves:
         paths.append(folder / "accuracy-by-data.png")
         with new_plot(paths[-1], "Task recognition", simulated) as axes:
-            for method, curve in curves.items():
-                percents = [float(fraction) * 100 for fraction in curve]
-                bars = error_bars(list(curve.values()), 100)
-                axes.errorbar(percents, *bars, fmt="o-", capsize=3, label=method)
-            axes.set(xlabel="Training data used (%)")
-            axes.set(ylabel=f"Accuracy (%) on {results['demos']['test']} demos, 95% interval")
-            axes.legend()
+            draw_against_data(axes, curves)
+            axes.set(ylim=(0, 1.02))
+            axes.set(ylabel=f"Accuracy on {results['demos']['test']} demos, 95% interval")
+            axes.yaxis.set_major_formatter("{x:.0%}")
     return paths
