@@ -142,4 +142,5 @@ def test_the_arms_wait_until_what_is_in_their_way_is_moved():
     played(ready_robot(), trajectory, lambda _: next(views), screens.append)
     assert not list(views)
     refusal = [screen for screen in screens if screen.key == "confirm"][-1]
-    assert "the left fingers would hit something at x 0.7" in refusal.note
+    assert "the left fingers would hit it" in refusal.sentence
+    assert re.match(r"It is 7\d cm ahead", refusal.note)

@@ -10,7 +10,7 @@ from mime_collect.dataset.people.roster import Roster
 from mime_collect.dataset.storage.verify import verify
 from mime_collect.sim.actor import Actor
 from mime_collect.sim.demonstrator import Demonstrator
-from mime_collect.station.dialog import COUNTDOWN_S
+from mime_collect.station.moving import COUNTDOWN_S
 from tests.support.station import Bench
 
 ASKED_ON = {

@@ -55,8 +55,11 @@ def draw_preview(worst: Rehearsal, workspace: Workspace, joints: Floats, words: 
     pen.text((_EDGE_PX, _EDGE_PX), words, colour, ImageFont.load_default(19))
     left, right = _EDGE_PX, size[0] - _EDGE_PX
     top, bottom = size[1] - _GRAPH_PX + 2 * _EDGE_PX, size[1] - _EDGE_PX
-    label = f"Clearance from start to end, 0 to {FAR_M * 1000:.0f} mm"
-    pen.text((left, top - 22), label, _TEXT, ImageFont.load_default(15))
+    font = ImageFont.load_default(15)
+    label = f"Clearance, 0 to {FAR_M * 1000:.0f} mm, over {(len(joints) - 1) * STEP_S:.1f} s"
+    pen.text((left, top - 22), label, _TEXT, font)
+    for row, (side, trail) in enumerate(_TRAILS.items()):
+        pen.text((right, _CAPTION_PX + 20 * row), f"{side} fingertips", trail, font, "ra")
     pen.rectangle((left, top, right, bottom), outline=_FAINT)
     xs = np.linspace(left, right, len(joints))
     ys = np.interp(worst.least_m, (0, FAR_M), (bottom, top))

@@ -56,7 +56,7 @@ class _Watched:
             self._finder = self._finder or BoardFinder(self._lens(picture), self.link not in HANDS)
             gray = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
             self._sees_board = self._finder.find(gray) is not None
-            if self._sees_board:
+            if self._sees_board and np.isfinite(joints).all():
                 self.poses.append(link_poses(self.link, joints, 0.0))
 
     def _lens(self, picture: Image) -> Lens:

@@ -8,16 +8,17 @@ from typing import Any, Callable, TypeVar
 
 import rospy
 
+from mime_collect.baxter.faults import NO_ROBOT, robot_faults
+from mime_collect.baxter.joints import SIDES
 from mime_collect.capture.rig import Rig
 from mime_collect.dataset.storage.layout import Layout
 from mime_collect.errors import MimeError
 from mime_collect.msg import StationState
 from mime_collect.ros import master, names, node
 from mime_collect.ros.drivers import make_driver
-from mime_collect.ros.nodes.station import CYCLE_S
 from mime_collect.ros.panel import Panel
 from mime_collect.ros.robot_listener import RobotListener
-from mime_collect.station.dialog import Dialog, Flow, SignedOut
+from mime_collect.station.dialog import CYCLE_S, Dialog, Flow, SignedOut
 from mime_collect.station.faults import LOW_DISK_BYTES
 from mime_collect.station.recorder_port import RecorderStatus
 from mime_collect.station.screen import Screen
@@ -75,11 +76,9 @@ def run_in_place_of_station(
 
 
 def _await_reports(robot: RobotListener) -> None:
-    if not node.wait_until(
-        lambda: max(robot.status().state_age_s, robot.status().joints_age_s) < 1, _CONNECTING_S
-    ):
+    if not node.wait_until(lambda: NO_ROBOT not in robot_faults(robot.status()), _CONNECTING_S):
         raise MimeError("the robot does not report; run `mime doctor`")
-    node.wait_until(lambda: len(robot.status().grippers) == 2, _GRIPPERS_S)
+    node.wait_until(lambda: len(robot.status().grippers) == len(SIDES), _GRIPPERS_S)
 
 
 def _rivals() -> list[str]:

@@ -20,6 +20,7 @@ from mime_collect.errors import MimeError
 from mime_collect.exchange.bags.bag_file import Bag
 from mime_collect.ros import master, names
 
+CAMERA_WAIT_S = 8.0  # for the first picture of a driver that runs
 _POLL_S = 0.05
 _MASTER_POLL_S = 2.0
 _SWITCH_INTERVAL_S = 0.001  # Python's 5 ms would let one busy thread delay every arrival time

@@ -65,7 +65,8 @@ class Panel:
         if words != self._words:
             self._words = words
             self._state.publish(**words)
-        wants_picture = screen.reference or now - self._drawn_at > _SMALL_PICTURE_PERIOD_S
+        is_large = screen.reference or screen.aiming
+        wants_picture = is_large or now - self._drawn_at > _SMALL_PICTURE_PERIOD_S
         if screen != self._screen or (wants_picture and picture is not self._drawn_picture):
             self._display.publish(image_message(draw(screen, picture), "bgr8"))
             self._screen, self._drawn_picture, self._drawn_at = screen, picture, now

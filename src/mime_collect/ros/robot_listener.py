@@ -32,30 +32,27 @@ def _hear(topic: str, kind: Any, callback: Any, which: Any = None) -> Any:
 class GripperListener:
     def __init__(self, state_topics: Iterable[str]) -> None:
         self._states: dict[str, Any] = {}
-        self._properties: dict[str, Any] = {}
+        self.ui_types: dict[str, int] = {}  # which tell each side's kind
         for side, topic in zip(SIDES, state_topics):
-            _hear(topic, baxter_type("EndEffectorState"), self._keep, (self._states, side))
-            _hear(
-                topics.GRIPPER_PROPERTIES.format(side),
-                baxter_type("EndEffectorProperties"),
-                self._keep,
-                (self._properties, side),
-            )
+            _hear(topic, baxter_type("EndEffectorState"), self._on_state, side)
+        for side in SIDES:
+            topic = topics.GRIPPER_PROPERTIES.format(side)
+            _hear(topic, baxter_type("EndEffectorProperties"), self._on_properties, side)
 
-    @staticmethod
-    def _keep(message: Any, where: tuple[dict[str, Any], str]) -> None:
-        latest, side = where
-        latest[side] = message
+    def _on_state(self, message: Any, side: str) -> None:
+        self._states[side] = message
+
+    def _on_properties(self, message: Any, side: str) -> None:
+        self.ui_types[side] = message.ui_type
 
     def status(self) -> dict[str, GripperStatus]:
         """Of each side that has reported."""
-        ui_types = {side: heard.ui_type for side, heard in self._properties.copy().items()}
         states = sorted(self._states.copy().items())
-        return {side: gripper_status(state, ui_types.get(side)) for side, state in states}
+        return {side: gripper_status(state, self.ui_types.get(side)) for side, state in states}
 
 
 class RobotListener:
-    """Without `sources` it hears only the state and the buttons, which no recorder hears."""
+    """Without `sources` it hears only what no recorder does, such as the state and the buttons."""
 
     def __init__(self, sources: RobotTopics | None) -> None:
         self._presses: queue.SimpleQueue[Press] = queue.SimpleQueue()
@@ -66,7 +63,7 @@ class RobotListener:
         self._send_times = [SendTimes() for _ in JOINT_NAMES]
         self._backlog = Backlog(time.monotonic())
         self._cuff_pulses = {side: Pulse() for side in SIDES}
-        self._grippers = GripperListener(
+        self.grippers = GripperListener(
             (sources.left_gripper, sources.right_gripper) if sources else ()
         )
         if sources:
@@ -106,7 +103,7 @@ class RobotListener:
             joints_age_s=now - float(self._joints_at.min()),
             joints=latest.joints.copy(),
             cuffs={side: down for side, down in cuffs.items() if self._cuff_reports(side, now)},
-            grippers=self._grippers.status(),
+            grippers=self.grippers.status(),
         )
 
     def _cuff_reports(self, side: str, now: float) -> bool:

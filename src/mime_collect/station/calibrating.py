@@ -10,6 +10,7 @@ from mime_collect.arrays import Image
 from mime_collect.calibration.coverage import Coverage
 from mime_collect.calibration.fitting import RefusedError
 from mime_collect.calibration.keeping import Span, new_recording, solve_and_keep, with_place
+from mime_collect.calibration.refusals import words
 from mime_collect.capture.recorder import Recorder
 from mime_collect.dataset.calibration import Calibration
 from mime_collect.dataset.storage.layout import Layout
@@ -111,8 +112,11 @@ class Calibrating:
             troubles = self._recorder.troubles()
             if silent := [stream for stream, state in troubles.items() if state == "silent"]:
                 screen = screen._replace(note=f"Nothing comes from {silent[0]}. Check its cable.")
-            self._look(dialog, coverage, (missing or needs[0]).camera)
-            button = yield from dialog.show(screen._replace(timer_s=int(dialog.now - began)))
+            camera = (missing or needs[0]).camera
+            self._look(dialog, coverage, camera)
+            aiming = camera and f"The {words(camera)}"
+            screen = screen._replace(timer_s=int(dialog.now - began), aiming=aiming)
+            button = yield from dialog.show(screen)
             if button == "back":
                 raise _CancelledError
 
@@ -126,6 +130,6 @@ def _await(dialog: Dialog, work: Future[T]) -> Flow[T]:
 def closing_screen(calibration: Calibration) -> Screen:
     errors_mm = [camera.error_mm for camera in calibration.cameras.values()]
     sentence = (
-        f"The cameras are good to {max(errors_mm):.1f} mm." if errors_mm else "The table is known."
+        f"The views agree to {max(errors_mm):.1f} mm." if errors_mm else "The table is known."
     )
     return Screen("calibrate-done", "Calibrated", sentence, "Take the board away.", tone="good")

@@ -15,9 +15,10 @@ from mime_collect.dataset.take import Take
 from mime_collect.quality.assessment import Assessor
 from mime_collect.station.assignment import Assignment
 from mime_collect.station.dialog import Dialog, Flow
+from mime_collect.station.moving import go_home
 from mime_collect.station.screen import Screen, Still
 from mime_collect.station.showing import ask_while_playing
-from mime_collect.station.take_taker import TakeTaker
+from mime_collect.station.take_taker import SAVING, TakeTaker
 
 _STEPS = ("Home", "Arrange", "By hand", "Restore", "With robot", "Keep")
 _STEPS_WITHOUT_HAND = ("Home", "Arrange", "With robot", "Keep")
@@ -90,11 +91,7 @@ class DemoRun:
 
     def run(self) -> Flow[bool]:
         """True once the demo is kept; False if the participant backs out of its first step."""
-        self._dialog.place.update(
-            task=self._job.task, steps=self._steps, progress=self._job.progress
-        )
         while True:
-            self._dialog.place["demo"] = self._demo.id if self._demo else ""
             if self._demo is None or self._first_take is None:
                 if not (yield from self._new_scene()):
                     return False
@@ -108,13 +105,19 @@ class DemoRun:
                 return True
 
     def _at(self, step: str) -> None:
-        self._dialog.place["step"] = self._steps.index(step if step in self._steps else "Arrange")
+        self._dialog.place = self._dialog.place._replace(
+            task=self._job.task,
+            demo=self._demo.id if self._demo else "",
+            steps=self._steps,
+            step=self._steps.index(step if step in self._steps else "Arrange"),
+            progress=self._job.progress,
+        )
 
     def _new_scene(self) -> Flow[bool]:
         dialog, job, task = self._dialog, self._job, self._task
         self._start_over()
         self._at("Home")
-        if not (yield from dialog.go_home()):
+        if not (yield from go_home(dialog)):
             return False
         self._at("Arrange")
         how = "with your own hands" if task.human_take else "with the robot"
@@ -134,12 +137,10 @@ class DemoRun:
         self._at("By hand" if kind == "human" else "With robot")
         yield from self._dialog.show(Screen("starting", "Starting", "One moment."))
         self._demo = self._demo or self._begin()
-        self._dialog.place["demo"] = self._demo.id
+        self._dialog.place = self._dialog.place._replace(demo=self._demo.id)
         screen = Screen(kind, task.name, task.instruction or task.name, _HOW[kind])
         advise = partial(self._advice, self._demo)
-        take = yield from self._taker.record(
-            self._dataset, self._demo.id, kind, screen, False, advise
-        )
+        take = yield from self._taker.record(self._dataset, self._demo.id, kind, screen, advise)
         if kind == "human":
             self._human = take
         elif take:
@@ -154,7 +155,7 @@ class DemoRun:
         dialog = self._dialog
         self._at("Restore")
         button = "back"
-        if (yield from dialog.go_home()):
+        if (yield from go_home(dialog)):
             screen = Screen(
                 "restore",
                 "Once more with the robot" if self._kept else "Restore the scene",
@@ -204,7 +205,7 @@ class DemoRun:
             )
         if (yield from ask_while_playing(self._dialog, screen, [take])) == "ok":
             self._kept += 1
-            yield from self._dialog.show(Screen("saving", "Saving", "One moment."))
+            yield from self._dialog.show(SAVING)
         else:
             trash.discard_take(self._dataset.layout, demo.id, self._robot.pop().name)
 

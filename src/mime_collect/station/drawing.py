@@ -72,6 +72,8 @@ def draw(screen: Screen, live: Pixels | None) -> Pixels:
         _draw_beside_picture(canvas, screen, overlay(screen.reference, live), accent)
     elif screen.playing:
         _draw_beside_picture(canvas, screen, stored_picture(screen.playing), accent)
+    elif screen.aiming:
+        _draw_beside_picture(canvas, screen, Picture(live, screen.aiming), accent)
     else:
         _draw_words(canvas, screen, live, accent)
     return cv2.cvtColor(np.asarray(canvas.image), cv2.COLOR_RGB2BGR)
@@ -95,7 +97,7 @@ def _draw_words(canvas: _Canvas, screen: Screen, live: Pixels | None, accent: st
         canvas.text(screen.note, (_MARGIN, 350, _TEXT_WIDTH, 118), 32, _NOTE)
     if screen.diagram:
         canvas.image.paste(diagram(screen.diagram), (744, 158))
-    else:
+    elif live is not None:
         canvas.picture(Picture(live, "Now"), (756, 168, 240, 180), 18)
     if screen.fraction is not None:
         width = WIDTH - 2 * _MARGIN

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from mime_collect.baxter.faults import ASK_STAFF, Fault, robot_faults
 from mime_collect.baxter.status import RobotStatus
-from mime_collect.station.recorder_port import RecorderStatus
+from mime_collect.station.recorder_port import DEAD_RECORDER_S, RecorderStatus
 
 LOW_DISK_BYTES = 2 * 10**9
-_DEAD_RECORDER_S = 2.0
 
 
 def first_fault(
@@ -19,7 +18,7 @@ def first_fault(
 
 
 def _recorder_fault(recorder: RecorderStatus) -> Fault | None:
-    if recorder.age_s > _DEAD_RECORDER_S:
+    if recorder.age_s > DEAD_RECORDER_S:
         cure = "Wait a moment for it to start. If it does not, call the staff."
         return Fault("no-recorder", "The recorder is not running", cure)
     if recorder.troubles:

@@ -11,6 +11,7 @@ from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.people.identity import UNKNOWN
 from mime_collect.dataset.storage import trash
 from mime_collect.station.dialog import Dialog, Flow
+from mime_collect.station.moving import go_home
 from mime_collect.station.screen import Screen
 from mime_collect.station.take_taker import TakeTaker
 
@@ -32,9 +33,9 @@ class Lessons:
     def run(self) -> Flow[bool]:
         """True once all are passed; False if the participant backs out of the first."""
         lessons = (self._estop, self._cuffs, self._arms, self._grippers, self._practice)
-        step = 0
+        step, place = 0, self._dialog.place._replace(steps=_STEPS, progress="Safety lessons")
         while 0 <= step < len(lessons):
-            self._dialog.place.update(steps=_STEPS, step=step, progress="Safety lessons")
+            self._dialog.place = place._replace(step=step)
             try:
                 yield from lessons[step]()
                 step += 1
@@ -150,7 +151,7 @@ class Lessons:
         note = "This take stays out of the dataset."
         while True:
             button = "back"
-            if (yield from dialog.go_home()):
+            if (yield from go_home(dialog)):
                 button = yield from dialog.ask_to_start(
                     Screen("practice-ready", "A practice take", sentence, note, "Record", "Go back")
                 )
@@ -158,9 +159,9 @@ class Lessons:
                 raise _WentBackError
             if button != "ok":
                 continue
-            demo = practice.begin_demo(UNKNOWN, dialog.place["participant"], station="practice")
+            demo = practice.begin_demo(UNKNOWN, dialog.place.participant, station="practice")
             screen = Screen("practice", "Practice", sentence)
-            take = yield from self._taker.record(practice, demo.id, "robot", screen, True)
+            take = yield from self._taker.record(practice, demo.id, "robot", screen, practice=True)
             done = Screen(
                 "practice-done",
                 "Well done",

@@ -11,12 +11,13 @@ from mime_collect.baxter.faults import PRESS_TORSO
 from mime_collect.baxter.grippers import CLOSED, OPEN, SUCTION_BELOW
 from mime_collect.baxter.joints import SIDES
 from mime_collect.baxter.motion import MotionError
-from mime_collect.baxter.obstacles import first_obstacle
+from mime_collect.baxter.obstacles import Obstacle, first_obstacle
 from mime_collect.baxter.planning import Route
 from mime_collect.baxter.rehearsal import rehearse
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.station.dialog import Dialog, Flow, SignedOut
+from mime_collect.station.moving import guidance, move
 from mime_collect.station.screen import Screen
 
 Look = Callable[[RobotStatus], Optional[Floats]]  # the (N, 3) points that depth shows, if any does
@@ -52,7 +53,7 @@ def play(
                 sent[side] = position
                 dialog.driver.command_gripper(side, position)
 
-    yield from dialog.move(route, trajectory, drive_grippers)
+    yield from move(dialog, route, trajectory, drive_grippers)
 
 
 def _confirm(
@@ -65,13 +66,14 @@ def _confirm(
         if checked_with != _hands(dialog.robot):
             checked_with = _hands(dialog.robot)
             _check(dialog, trajectory, demonstrated)
-        button = yield from dialog.wait(dialog.guidance(route) or screen)
+        button = yield from dialog.wait(guidance(route, dialog.robot) or screen)
         if button == "back":
             return False
         if button and not dialog.fault and checked_with == _hands(dialog.robot):
-            if not (blocked := _blocked_way(dialog, route, look)):
+            obstacle = _obstacle(dialog, route, look)
+            if obstacle is None:
                 return True
-            screen = screen._replace(title="Something is in the way", note=blocked, tone="error")
+            screen = _blocked_by(obstacle)
 
 
 def _hands(robot: RobotStatus) -> list[tuple[str, bool]]:
@@ -89,19 +91,23 @@ def _check(dialog: Dialog, trajectory: Trajectory, demonstrated: bool) -> None:
         raise MotionError(f"On this robot, {worst.pair[0].name} would hit {worst.pair[1].name}.")
 
 
-def _blocked_way(dialog: Dialog, route: Route, look: Look) -> str:
-    """What depth shows on the way to the start, in words. Empty if it shows nothing there."""
-    robot = dialog.robot
-    points = look(robot)
+def _obstacle(dialog: Dialog, route: Route, look: Look) -> Obstacle | None:
+    robot, points = dialog.robot, look(dialog.robot)
     if points is None:
-        return ""
-    obstacle = first_obstacle(dialog.clearance().workspace, robot, route.path(robot), points)
-    if obstacle is None:
-        return ""
-    x, y, z = obstacle.point
-    return (
-        f"On the way to the start, {obstacle.guard.name} would hit something at "
-        f"x {x:.2f}, y {y:.2f}, z {z:.2f} m. Move it first."
+        return None
+    return first_obstacle(dialog.clearance().workspace, robot, route.path(robot), points)
+
+
+def _blocked_by(obstacle: Obstacle) -> Screen:
+    x, y, _ = obstacle.point * 100
+    where = (
+        f"{x:.0f} cm ahead of the robot, and {abs(y):.0f} cm to its {'left' if y > 0 else 'right'}"
+    )
+    return _CONFIRM._replace(
+        title="Something is in the way",
+        sentence=f"On the way to the start, {obstacle.guard.name} would hit it.",
+        note=f"It is {where}. Move it, then press OK on the torso.",
+        tone="error",
     )
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple, Protocol
 
+DEAD_RECORDER_S = 2.0  # without a status
+
 
 class RecorderStatus(NamedTuple):
     age_s: float = inf

@@ -13,6 +13,17 @@ class Still(NamedTuple):
     seconds: float = 0.0  # of the untrimmed take
 
 
+class Place(NamedTuple):
+    """Where the participant is in the procedure."""
+
+    participant: str = ""
+    task: str = ""
+    demo: str = ""
+    steps: tuple[str, ...] = ()
+    step: int = 0
+    progress: str = ""
+
+
 class Screen(NamedTuple):
     key: str  # names the state, for programs
     title: str
@@ -31,7 +42,8 @@ class Screen(NamedTuple):
     diagram: str = ""  # a control and the part of it to use, such as cuff/dash
     playing: Still | None = None
     reference: Still | None = None  # the scene to restore, laid over the live picture
-    # The rest is filled in from where the participant is in the procedure.
+    aiming: str = ""  # the name of the camera whose live picture is shown large
+    # The rest is filled in from the `Place`.
     participant: str = ""
     task: str = ""
     demo: str = ""

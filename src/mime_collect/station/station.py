@@ -21,7 +21,7 @@ from mime_collect.station.dialog import Dialog, Flow, SignedOut
 from mime_collect.station.inputs import Press
 from mime_collect.station.lessons import Lessons
 from mime_collect.station.recorder_port import RecorderPort, RecorderStatus
-from mime_collect.station.screen import Screen
+from mime_collect.station.screen import Place, Screen
 from mime_collect.station.survey import Survey, Surveyor
 from mime_collect.station.take_taker import TakeTaker
 
@@ -66,7 +66,7 @@ class Station:
 
     def _run(self) -> Flow[None]:
         while True:
-            self._signed_in, self._dialog.place = "", {}
+            self._signed_in, self._dialog.place = "", Place()
             with suppress(SignedOut):
                 try:
                     self._signed_in = self._last_chosen = yield from self._choose_name()
@@ -118,7 +118,7 @@ class Station:
 
     def _shift(self) -> Flow[None]:
         dialog, name = self._dialog, self._signed_in
-        dialog.place = {"participant": name}
+        dialog.place = Place(name)
         if not self._person().consented:
             yield from self._ask_consent(name)
         if not self._person().trained:
@@ -127,7 +127,7 @@ class Station:
             self._roster.mark_trained(name)
         briefed = ""  # the task that they were last shown
         while True:
-            dialog.place = {"participant": self._person().name}
+            dialog.place = Place(self._person().name)
             survey = yield from self._survey()
             if resumed := (yield from self._unfinished_demo(survey)):
                 yield from resumed.run()
@@ -180,7 +180,7 @@ class Station:
         task = self._dataset.tasks[job.task]
         introduce = is_new and example_of(job.task, task, survey) is not None
         while True:
-            self._dialog.place = {"participant": self._person().name, "task": job.task}
+            self._dialog.place = Place(self._person().name, job.task)
             if introduce and not (
                 yield from brief(self._dialog, task, example_of(job.task, task, survey))
             ):

@@ -23,7 +23,7 @@ _STATUS_LAG_S = 1.0
 _STORING_TIMEOUT_S = 300.0
 _CHECKING_TIMEOUT_S = 3.0
 _ABSENT_WARNING_S, _ABSENT_S = 25.0, 40.0
-_SAVING = Screen("saving", "Saving", "One moment.")
+SAVING = Screen("saving", "Saving", "One moment.")
 
 
 class TakeTaker:
@@ -46,8 +46,8 @@ class TakeTaker:
         demo_id: str,
         kind: str,
         screen: Screen,
-        practice: bool,
         advise: Advise | None = None,
+        practice: bool = False,
     ) -> Flow[Take | None]:
         """The stored take; None if it was cancelled or interrupted, and so went to the trash."""
         dialog = self._dialog
@@ -61,7 +61,7 @@ class TakeTaker:
                 self._recorder.stop("its participant was signed out")
             trash.discard_take(dataset.layout, demo_id, name)
             raise
-        yield from dialog.show(_SAVING)
+        yield from dialog.show(SAVING)
         try:
             self._recorder.stop(interruption)
         except MimeError as error:
@@ -125,13 +125,13 @@ class TakeTaker:
     ) -> Flow[Take]:
         """A long take is checked well before it is stored, and its findings are shown meanwhile."""
         path, deadline = dataset.layout.take(demo_id, name), self._dialog.now + _STORING_TIMEOUT_S
-        findings, screen = path.with_suffix(FINDINGS_SUFFIX), _SAVING
+        findings, screen = path.with_suffix(FINDINGS_SUFFIX), SAVING
         while dataset.layout.journal(demo_id, name).exists() and not path.exists():
             if self._dialog.now > deadline:
                 raise MimeError("The take is safe, but not stored. Staff: run mime recover")
-            if advise and screen is _SAVING and findings.exists():
+            if advise and screen is SAVING and findings.exists():
                 advice = advise(name)
-                screen = _SAVING._replace(
+                screen = SAVING._replace(
                     sentence=advice or "The checks found nothing serious.",
                     note="One moment, while it is stored.",
                     tone="warning" if advice else "plain",
@@ -142,7 +142,7 @@ class TakeTaker:
         deadline = self._dialog.now + _CHECKING_TIMEOUT_S
         # Findings only advise, so they may be missed.
         while not findings.exists() and self._dialog.now < deadline:
-            yield from self._dialog.show(_SAVING)
+            yield from self._dialog.show(SAVING)
         return Take(path)
 
 

@@ -15,12 +15,10 @@ from mime_collect.ros import names
 from mime_collect.ros.in_place import run_in_place_of_station
 from mime_collect.ros.intake import live_recorder
 from mime_collect.ros.messages import image_message
-from mime_collect.ros.node import wait_until
+from mime_collect.ros.node import CAMERA_WAIT_S, wait_until
 from mime_collect.station.calibrating import Calibrating, closing_screen
 from mime_collect.station.dialog import Dialog, Flow
 from mime_collect.station.pictures import PICTURE_SIZE
-
-_CAMERA_WAIT_S = 8.0
 
 
 def calibrate_live(layout: Layout, rig: Rig, span: Span) -> Calibration:
@@ -33,7 +31,7 @@ def calibrate_live(layout: Layout, rig: Rig, span: Span) -> Calibration:
 
         cameras = [recorder.feeds[f"{name}/info"] for name in rig.cameras]
         cameras += [feed for feed in recorder.feeds.values() if feed.source.is_image]
-        if not wait_until(lambda: all(feed.received for feed in cameras), _CAMERA_WAIT_S):
+        if not wait_until(lambda: all(feed.received for feed in cameras), CAMERA_WAIT_S):
             recorder.check_cameras()
         recorder.check_ready(layout.root)
         return Calibrating(recorder, layout, span, show_picture).run(dialog)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import shutil
 import time
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Iterator
 from urllib.parse import urlparse
 
 import numpy as np
 import rosgraph
-import rospy
 
 from mime_collect.baxter import faults, topics
 from mime_collect.baxter.grippers import gripper_status
@@ -25,7 +25,6 @@ from mime_collect.ros.doctor.network import ReachBack, own_address
 from mime_collect.ros.doctor.result import Level, Result
 from mime_collect.ros.doctor.streams import clock_results, robot_cure, stream_results
 from mime_collect.ros.intake import live_recorder
-from mime_collect.ros.messages import baxter_type
 from mime_collect.ros.node import join_ros
 from mime_collect.ros.robot_listener import RobotListener
 from mime_collect.station.faults import LOW_DISK_BYTES
@@ -49,12 +48,12 @@ def examine(rig: Rig, folder: Path, bundle: Bundle) -> Iterator[Result]:
         return
     join_ros("mime_doctor", anonymous=True, disable_signals=True, disable_rosout=True, argv=[])
     # A topic's first subscriber fixes its type, and only the recorder can do with any.
-    robot, ui_types = RobotListener(None), _hear_ui_types()
+    robot = RobotListener(None)
     recorder = live_recorder(rig)
     reach_back = ReachBack()
     bundle.listen()
     time.sleep(_LISTEN_S)
-    status = _with_feeds(robot.status(), recorder.feeds, ui_types)
+    status = _with_feeds(robot.status(), recorder.feeds, robot.grippers.ui_types)
     bundle.note(recorder, _LISTEN_S)
     yield from stream_results(recorder)
     yield from clock_results(recorder)
@@ -71,17 +70,6 @@ def _software_version() -> Result:
     if not str(version).startswith("1.2."):
         return Result("FAIL", "robot software", f"version {version}", "update the robot to 1.2.0")
     return Result("ok", "robot software", f"version {version}")
-
-
-def _hear_ui_types() -> dict[str, int]:
-    """Each gripper's kind, filled in as it is heard."""
-    ui_types: dict[str, int] = {}
-    for side in SIDES:
-        topic, kind = topics.GRIPPER_PROPERTIES.format(side), baxter_type("EndEffectorProperties")
-        rospy.Subscriber(
-            topic, kind, lambda heard, key: ui_types.update({key: heard.ui_type}), side
-        )
-    return ui_types
 
 
 def _with_feeds(
@@ -135,18 +123,17 @@ def _robot(robot: RobotStatus) -> Iterator[Result]:
 
 
 def _disk(folder: Path, feeds: list[Feed]) -> Result:
-    free = shutil.disk_usage(
-        next(p for p in (folder, *folder.absolute().parents) if p.exists())
-    ).free
-    rate = sum(
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    free = shutil.disk_usage(existing).free
+    bytes_per_s = sum(
         feed.pixels * feed.rate_hz * _BYTES_PER_PIXEL.get(feed.source.kind, 0) for feed in feeds
     )
-    hours = max(free - LOW_DISK_BYTES, 0) / rate / 3600 if rate else None
-    finding = f"{free / 1e9:.0f} GB free" + (
-        "" if hours is None else f", about {hours:.1f} hours of recording"
-    )
-    if free < LOW_DISK_BYTES or (hours is not None and hours < 1):
-        return Result(
-            "FAIL" if free < LOW_DISK_BYTES else "warn", "disk", finding, "free some space"
-        )
+    finding, hours = f"{free / 1e9:.0f} GB free", inf
+    if bytes_per_s:
+        hours = max(free - LOW_DISK_BYTES, 0) / bytes_per_s / 3600
+        finding += f", about {hours:.1f} hours of recording"
+    if free < LOW_DISK_BYTES:
+        return Result("FAIL", "disk", finding, "free some space")
+    if hours < 1:
+        return Result("warn", "disk", finding, "free some space")
     return Result("ok", "disk", finding)

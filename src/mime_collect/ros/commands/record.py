@@ -14,10 +14,9 @@ from mime_collect.dataset.storage import trash
 from mime_collect.errors import MimeError
 from mime_collect.quality.checking import check_demos, recover_and_check
 from mime_collect.ros.intake import live_recorder
-from mime_collect.ros.node import catch_signals, join_ros, wait_until
+from mime_collect.ros.node import CAMERA_WAIT_S, catch_signals, join_ros, wait_until
 from mime_collect.runtime.progress import progress
 
-_CAMERA_WAIT_S = 8.0
 _JOINT_WAIT_S = 2.0
 _CONNECTING_S = 0.2  # for the robot's other topics, which may be absent
 
@@ -52,7 +51,7 @@ def _await_topics(recorder: Recorder) -> None:
     cameras = [feed for feed in recorder.feeds.values() if feed.source.is_image]
     needed = cameras or [joints]
     wait_until(
-        lambda: all(f.received for f in needed) or any(f.error for f in needed), _CAMERA_WAIT_S
+        lambda: all(f.received for f in needed) or any(f.error for f in needed), CAMERA_WAIT_S
     )
     if all(feed.received for feed in cameras):
         wait_until(lambda: bool(joints.received), _JOINT_WAIT_S)

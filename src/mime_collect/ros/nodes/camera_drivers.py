@@ -17,9 +17,9 @@ from mime_collect.ros.cameras.built_in import BuiltInCamera
 from mime_collect.ros.cameras.launched import LaunchedDriver, launch_arguments
 from mime_collect.ros.cameras.supervisor import CameraDriver, Supervisor
 from mime_collect.ros.master import NoMasterError, master
+from mime_collect.station.recorder_port import DEAD_RECORDER_S
 
 _CYCLE_S = 0.25
-_DEAD_RECORDER_S = 2.0
 _STOPPING_S = 8.0
 
 
@@ -36,9 +36,7 @@ class CameraStates:
 
     def of(self, camera: str) -> str | None:
         heard_at, troubles = self._heard
-        return (
-            troubles.get(camera, "ok") if time.monotonic() - heard_at < _DEAD_RECORDER_S else None
-        )
+        return troubles.get(camera, "ok") if time.monotonic() - heard_at < DEAD_RECORDER_S else None
 
 
 def _drivers(rig: Rig, with_usb: bool) -> dict[str, CameraDriver]:

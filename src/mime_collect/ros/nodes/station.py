@@ -16,11 +16,11 @@ from mime_collect.ros import names, node
 from mime_collect.ros.drivers import make_driver
 from mime_collect.ros.panel import Panel
 from mime_collect.ros.robot_listener import RobotListener
+from mime_collect.station.dialog import CYCLE_S
 from mime_collect.station.recorder_port import RecorderStatus
 from mime_collect.station.screen import Screen
 from mime_collect.station.station import Station
 
-CYCLE_S = 0.02
 _CALL_TIMEOUT_S = 10.0
 
 
@@ -31,10 +31,14 @@ class RecorderClient:
             names.RECORDER_STATUS, msg.RecorderStatus, self._on_status, tcp_nodelay=True
         )
 
-    def _on_status(self, m: Any) -> None:
-        troubles = tuple(zip(m.streams, m.states))
+    def _on_status(self, message: Any) -> None:
         status = RecorderStatus(
-            0, m.demo, m.take, m.for_station, m.interruption, troubles, m.free_bytes
+            demo=message.demo,
+            take=message.take,
+            for_station=message.for_station,
+            interruption=message.interruption,
+            troubles=tuple(zip(message.streams, message.states)),
+            free_bytes=message.free_bytes,
         )
         self._heard = (time.monotonic(), status)
 
