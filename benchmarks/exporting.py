@@ -12,6 +12,9 @@ import numpy as np
 from benchmarks.common import kinect_frames, print_table, there_and_back
 from benchmarks.datasets import multiply
 from mime_collect import Dataset
+from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.logbook import NO_RENAMES
+from mime_collect.dataset.people.decisions import FILE_PREFIX
 from mime_collect.dataset.people.reviewer import Reviewer
 from mime_collect.dataset.storage.take_builder import TakeBuilder
 from mime_collect.exchange.exporters import bag, lerobot, native, robomimic  # noqa: F401  (untimed)
@@ -39,6 +42,11 @@ def add_trimmed_demo(dataset, seconds):
     return dataset[demo.id]
 
 
+def untrimmed(demo):
+    files = {name: one for name, one in demo.files.items() if not name.startswith(FILE_PREFIX)}
+    return Demo(demo.path.parent, demo.id, files, NO_RENAMES)
+
+
 def megabytes(path):
     return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()) / 1e6
 
@@ -62,7 +70,8 @@ def measure(dataset, scratch):
             "lerobot",
             {"masks": [Region(c, 0, 0, 1, 1) for c in RATES_HZ]},
         ),
-        "native": (demos, "native", {}),
+        "native, trimmed": (demos, "native", {}),
+        "native, whole": (list(map(untrimmed, demos)), "native", {}),
         "a plain copy of the folder": (demos, None, {}),
         "robomimic, at 120x160": (one, "robomimic", {"size": (120, 160)}),
         "bag": (one, "bag", {}),

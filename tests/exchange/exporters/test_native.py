@@ -4,7 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from mime_collect import Dataset
+from mime_collect import Dataset, MimeError
 from mime_collect.baxter.mount import Mount
 from mime_collect.baxter.table import Table
 from mime_collect.dataset.calibration import Calibration, CameraCalibration
@@ -15,7 +15,7 @@ from mime_collect.dataset.storage.take_builder import TakeBuilder
 from mime_collect.exchange.exporters.options import Region
 from tests.support.exports import HOST, MOUNTS, assert_no_name_leaks, export
 from tests.support.study import quick_demo, run
-from tests.support.takes import add_demo, mime, picture
+from tests.support.takes import add_demo, flip_byte, mime, picture
 
 
 @pytest.fixture
@@ -137,6 +137,16 @@ def test_the_cause_of_an_interruption_names_no_path(dataset, tmp_path):
     export(dataset, tmp_path / "out", "native", [demo])
     assert_no_name_leaks(tmp_path / "out")
     assert Dataset(tmp_path / "out")[0].interrupted
+
+
+@pytest.mark.parametrize("trimmed", [True, False])
+def test_damage_never_goes_out_under_a_fresh_checksum(dataset, accepted, tmp_path, trimmed):
+    demo = accepted[0 if trimmed else 1]
+    take = demo.robot[0]
+    packet = take.streams["wrist/depth"].packets(10, 11)[0]
+    flip_byte(take.path, take.path.read_bytes().index(packet[-100:]))
+    with pytest.raises(MimeError, match="is damaged"):
+        export(dataset, tmp_path / "out", "native", [demo])
 
 
 def test_a_dataset_that_keeps_no_consent_says_so_on_its_card(dataset, tmp_path):

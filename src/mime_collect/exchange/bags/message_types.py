@@ -21,6 +21,13 @@ class BagMessage(NamedTuple):
     arrival_ns: int
 
 
+class Packed(NamedTuple):
+    """A message in ROS 1's bytes."""
+
+    message_type: str
+    raw: bytes
+
+
 @lru_cache(maxsize=None)
 def type_store(version: Stores = Stores.ROS1_NOETIC) -> Any:
     store = get_typestore(version)
@@ -47,9 +54,13 @@ def _definition(message_type: str) -> str:
     return str(type_store().generate_msgdef(message_type)[0])
 
 
-def serialized(topic: str, message: Any, arrival_ns: int) -> BagMessage:
+def packed(message: Any) -> Packed:
     name = message.__msgtype__
-    raw = bytes(type_store().serialize_ros1(message, name))
+    return Packed(name, bytes(type_store().serialize_ros1(message, name)))
+
+
+def serialized(topic: str, message: Any, arrival_ns: int) -> BagMessage:
+    name, raw = packed(message)
     return BagMessage(topic, name, _definition(name), raw, arrival_ns)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from mime_collect.arrays import Floats, Image
 from mime_collect.baxter.grippers import SUCTION_BELOW, gripper_id
 from mime_collect.baxter.joints import FINGER_NAMES
-from mime_collect.dataset.storage.sample import STATE_JOINTS
+from mime_collect.dataset.storage.sample import JOINT_QUANTITIES, STATE_JOINTS
 from mime_collect.dataset.storage.take_schema import StreamDescription
 from mime_collect.dataset.take import Take
 from mime_collect.exchange.bags.message_types import new_message
+from mime_collect.exchange.depth_png import depth_png
 
 _MILLIMETRE = 0.001
 _UNKNOWN = 2  # of a gripper's flags
@@ -41,7 +42,7 @@ def image_message(pixels: Image, about: StreamDescription, header: Any, compress
 
 def _compressed(pixels: Image, about: StreamDescription) -> tuple[str, Image]:
     if about["kind"] == "depth":
-        data = _DEPTH_HEADER + cv2.imencode(".png", pixels)[1].tobytes()
+        data = _DEPTH_HEADER + depth_png(pixels)
         return "16UC1; compressedDepth png", np.frombuffer(data, np.uint8)
     codec = "png" if about.get("lossless") else "jpeg"
     settings = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY] if codec == "jpeg" else []
@@ -69,8 +70,8 @@ def table_message(take: Take, name: str, row: int, header: Any) -> Any:
 
 
 def _joint_state(joints: tuple[str, ...], values: Floats, header: Any) -> Any:
-    names = np.array(joints)
-    quantities = np.resize(np.append(values, np.full(2 * len(values), np.nan)), (3, len(names)))
+    names, quantities = np.array(joints), np.full((len(JOINT_QUANTITIES), len(joints)), np.nan)
+    quantities.flat[: len(values)] = values  # a row may end after its positions
     known = np.isfinite(quantities[0])
     given = (one[known] if np.isfinite(one).any() else one[:0] for one in quantities)
     return new_message("sensor_msgs/JointState", header, names[known].tolist(), *given)

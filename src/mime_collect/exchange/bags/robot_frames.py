@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, Mapping
+import struct
+from functools import lru_cache
+from typing import Iterator, Mapping
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from mime_collect.baxter import kinematics
 from mime_collect.baxter.joints import ARM, SIDES
 from mime_collect.baxter.mount import Mount, link_poses
 from mime_collect.dataset.take import Take
-from mime_collect.exchange.bags.message_types import new_header, new_message
+from mime_collect.exchange.bags.message_types import Packed
 
 # The link that each of an arm's joints turns.
 _ARM_LINKS = (
@@ -21,7 +23,7 @@ _ARM_LINKS = (
 _QUARTER = np.pi / 2
 
 
-def fixed_transforms(cameras: Mapping[str, Mount], stamp_ns: int) -> Any:
+def fixed_transforms(cameras: Mapping[str, Mount], stamp_ns: int) -> Packed:
     """Those of the robot, and of these optical frames."""
     poses: dict[tuple[str, str], Floats] = {
         ("base", "torso"): np.eye(4),
@@ -42,7 +44,7 @@ def fixed_transforms(cameras: Mapping[str, Mount], stamp_ns: int) -> Any:
     return _message({pair: _rows(pose[None])[0] for pair, pose in poses.items()}, stamp_ns)
 
 
-def moving_transforms(take: Take, rows: Indices) -> Iterator[tuple[int, Any]]:
+def moving_transforms(take: Take, rows: Indices) -> Iterator[tuple[int, Packed]]:
     """A time and a message for each of these joint states. A link that is unknown is left out."""
     joints = take.streams["joints"]
     angles, pan = joints.values[rows], take.recorded.head_pan(joints.seconds[rows])
@@ -66,13 +68,19 @@ def _rows(poses: Floats) -> list[list[float] | None]:
     return [row if is_known else None for row, is_known in zip(rows, known)]
 
 
-def _message(poses: Mapping[tuple[str, str], list[float] | None], stamp_ns: int) -> Any:
-    transforms = []
-    for (parent, child), pose in poses.items():
-        if pose:
-            shift = new_message("geometry_msgs/Vector3", *pose[:3])
-            turn = new_message("geometry_msgs/Quaternion", *pose[3:])
-            motion = new_message("geometry_msgs/Transform", shift, turn)
-            header = new_header(stamp_ns, parent)
-            transforms.append(new_message("geometry_msgs/TransformStamped", header, child, motion))
-    return new_message("tf2_msgs/TFMessage", transforms)
+def _message(poses: Mapping[tuple[str, str], list[float] | None], stamp_ns: int) -> Packed:
+    """Packed by hand, since 1,500 transforms a second are too many to make objects of."""
+    head = struct.pack("<III", 0, *divmod(stamp_ns, 10**9))  # a header's counter and stamp
+    transforms = [
+        head + _text(parent) + _text(child) + struct.pack("<7d", *pose)
+        for (parent, child), pose in poses.items()
+        if pose
+    ]
+    return Packed(
+        "tf2_msgs/msg/TFMessage", struct.pack("<I", len(transforms)) + b"".join(transforms)
+    )
+
+
+@lru_cache(maxsize=None)
+def _text(words: str) -> bytes:
+    return struct.pack("<I", len(words.encode())) + words.encode()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import heapq
 import json
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, Iterator, Tuple
+from typing import Any, Container, Iterable, Iterator, Tuple
 
 import lz4.frame
 import numpy as np
@@ -22,7 +23,13 @@ from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.exchange.bags.bag_file import ABOUT_TOPIC, plain_topic
-from mime_collect.exchange.bags.message_types import new_header, new_message, type_store
+from mime_collect.exchange.bags.message_types import (
+    Packed,
+    new_header,
+    new_message,
+    packed,
+    type_store,
+)
 from mime_collect.exchange.bags.messages import image_message, table_message, transport_of
 from mime_collect.exchange.bags.mounts import TF, TF_STATIC
 from mime_collect.exchange.bags.robot_frames import fixed_transforms, moving_transforms
@@ -33,7 +40,7 @@ from mime_collect.exchange.exporters.selection import Episode, Selection, rows_w
 from mime_collect.runtime.outputs import new_output
 
 _LEAD_NS = 400_000_000  # how long before its first tick a bag may start
-_Timed = Tuple[int, str, Any]  # a time, a topic and a message
+_Timed = Tuple[int, str, Packed]  # a time, a topic and a message
 
 
 def write(out: Path, selection: Selection, options: Options) -> str:
@@ -76,33 +83,39 @@ def write_bag(path: Path, episode: Episode, options: Options) -> None:
     if "joints" in take.streams:
         moving = moving_transforms(take, _rows_of(take, take.streams["joints"]))
         feeds.append((at_ns, TF, message) for at_ns, message in moving)
-    connections: dict[str, Any] = {}
-    writer = Writer(path)
+    messages = heapq.merge(*feeds, key=lambda item: item[0])
+    first = next(messages, None)
+    if first is None:
+        raise MimeError(f"{episode.demo} has no joints, and none of these cameras; leave it out")
+    notices = _notices(take, about, mounts, first[0])
+    opening = [(first[0], topic, message) for topic, message in notices.items()]
+    _write_messages(path, chain(opening, [first], messages), latched=notices)
+
+
+def _write_messages(path: Path, messages: Iterable[_Timed], latched: Container[str]) -> None:
+    writer, connections = Writer(path), {}
     writer.set_compression(Writer.CompressionFormat.LZ4)
     # ROS reads only this kind of LZ4 frame, which is not the kind that rosbags writes.
     writer.compressor = partial(
         lz4.frame.compress, block_linked=False, content_checksum=True, store_size=False
     )
     with writer:
-        for at_ns, topic, message in heapq.merge(*feeds, key=lambda item: item[0]):
-            notices = {} if connections else _notices(take, about, mounts, at_ns)
-            for one_topic, one in {**notices, topic: message}.items():
-                kind = one.__msgtype__
-                if one_topic not in connections:
-                    connections[one_topic] = writer.add_connection(
-                        one_topic, kind, typestore=type_store(), latching=int(one_topic in notices)
-                    )
-                writer.write(connections[one_topic], at_ns, type_store().serialize_ros1(one, kind))
+        for at_ns, topic, (message_type, raw) in messages:
+            if topic not in connections:
+                connections[topic] = writer.add_connection(
+                    topic, message_type, typestore=type_store(), latching=int(topic in latched)
+                )
+            writer.write(connections[topic], at_ns, raw)
 
 
-def _notices(take: Take, about: object, mounts: dict[str, Mount], at_ns: int) -> dict[str, Any]:
+def _notices(take: Take, about: object, mounts: dict[str, Mount], at_ns: int) -> dict[str, Packed]:
     """What a bag says once, before all else."""
     notices = {
-        ABOUT_TOPIC: new_message("std_msgs/String", json.dumps(about)),
+        ABOUT_TOPIC: packed(new_message("std_msgs/String", json.dumps(about))),
         TF_STATIC: fixed_transforms(mounts, at_ns),
     }
     if take.header["simulated"]:
-        notices[topics.SIMULATED] = new_message("std_msgs/Bool", True)
+        notices[topics.SIMULATED] = packed(new_message("std_msgs/Bool", True))
     return notices
 
 
@@ -173,6 +186,7 @@ def _messages(
         at_ns = max(int(stream.times_ns[row]), earliest_ns)
         header = new_header(at_ns, frame_id, int(stream.messages["sequence"][row]))
         if pictures:
-            yield at_ns, topic, image_message(pictures[row], stream.description, header, compress)
+            message = image_message(pictures[row], stream.description, header, compress)
         else:
-            yield at_ns, topic, table_message(take, name, row, header)
+            message = table_message(take, name, row, header)
+        yield at_ns, topic, packed(message)

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Dict, NamedTuple, Sequence
 
-import cv2
 import numpy as np
 import pandas as pd
 import PIL.Image
@@ -19,6 +18,7 @@ import pyarrow.parquet as pq
 
 from mime_collect.arrays import Floats, Image
 from mime_collect.dataset.splits import SHARES
+from mime_collect.exchange.depth_png import depth_png
 from mime_collect.exchange.exporters.lerobot_statistics import Statistics
 from mime_collect.exchange.exporters.mp4 import pixel_format, write_human_video, write_video
 from mime_collect.exchange.exporters.options import Options
@@ -96,7 +96,7 @@ def _stored_depth(pictures: Pictures, row: int, spec: ImageSpec) -> Image:
 
 def _depth_file(depth: Image) -> dict[str, Any]:
     if depth.dtype == np.uint16:
-        return {"bytes": cv2.imencode(".png", depth)[1].tobytes(), "path": None}
+        return {"bytes": depth_png(depth), "path": None}
     PIL.Image.fromarray(depth).save(file := io.BytesIO(), "TIFF", compression="tiff_adobe_deflate")
     return {"bytes": file.getvalue(), "path": None}
 

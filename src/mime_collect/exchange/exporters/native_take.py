@@ -14,7 +14,7 @@ import numpy as np
 
 from mime_collect.dataset.storage.codecs import Codec, ColorEncoder, Packet, encode_depth
 from mime_collect.dataset.storage.sample import Sample, is_latched
-from mime_collect.dataset.storage.take_header import HEADER_BYTES, verify_take, write_header
+from mime_collect.dataset.storage.take_header import write_header_of_copy
 from mime_collect.dataset.storage.take_schema import TakeDescription
 from mime_collect.dataset.storage.take_writer import write_take
 from mime_collect.dataset.take import Take
@@ -22,7 +22,7 @@ from mime_collect.exchange.exporters.options import Options, Region
 from mime_collect.exchange.exporters.pictures import Pictures
 from mime_collect.exchange.exporters.public_names import PublicNames
 from mime_collect.exchange.exporters.selection import rows_within
-from mime_collect.exchange.exporters.splicing import spliced
+from mime_collect.exchange.exporters.splicing import ReadAhead, spliced
 
 
 def public_description(take: Take, names: PublicNames, options: Options) -> TakeDescription:
@@ -52,11 +52,11 @@ def copy_take(take: Take, path: Path, about: TakeDescription, masks: Sequence[Re
     """Write the take with this description. False if that leaves it no stream."""
     if all(map(is_latched, about["streams"])):
         return False
-    verify_take(take.path)  # or damage would go out under a fresh checksum
     text, old_text = json.dumps(about, separators=(",", ":")), json.dumps(take.description)
     masked = any(mask.camera in about["cameras"] for mask in masks)
     whole = not take.trim and about["streams"].keys() == take.streams.keys()
     if masked or not whole or len(text) > len(old_text):
+        # HDF5 checks each block as it is read, so no damage goes out under a fresh checksum.
         samples = (_samples(take, name, masks) for name in about["streams"])
         return write_take(path, chain.from_iterable(samples), about["streams"], about)
     shutil.copyfile(take.path, path)
@@ -64,11 +64,9 @@ def copy_take(take: Take, path: Path, about: TakeDescription, masks: Sequence[Re
         # At its old length it is overwritten where it lies, and no trace of the old text stays.
         room = len(file.attrs["description"])
         file.attrs.modify("description", np.bytes_(text.ljust(room)))
-    with path.open("r+b") as raw:
-        raw.write(bytes(HEADER_BYTES))  # since the new header may be the shorter
     header = take.header.copy()
     header["interruption"] = header["interruption"] and about["interruption"][:250]
-    write_header(path, header)
+    write_header_of_copy(path, take.path, header)
     return True
 
 
@@ -102,6 +100,5 @@ def _packets(pictures: Pictures, rows: list[int]) -> Iterator[Packet]:
     elif stream.kind == "color":
         yield from (Packet(Codec.H264, key, data) for data, key in spliced(stream, rows))
     else:
-        for row in rows:
-            (data,) = stream.packets(row, row + 1)
-            yield Packet(Codec(stream.messages["codec"][row]), True, data)
+        packets, codecs = ReadAhead(stream), stream.messages["codec"]
+        yield from (Packet(Codec(codecs[row]), True, packets[row]) for row in rows)

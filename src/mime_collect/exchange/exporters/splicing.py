@@ -24,10 +24,24 @@ _NO_FILTER = "1" + "010"  # no change of quantiser, and no deblocking
 _READ_AHEAD = 64
 
 
+class ReadAhead:
+    """`packets[row]`, read in batches, since each read of a take's file has a fixed cost."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._batch: dict[int, bytes] = {}
+
+    def __getitem__(self, row: int) -> bytes:
+        if row not in self._batch:
+            stop = min(row + _READ_AHEAD, len(self._stream))
+            self._batch = dict(zip(range(row, stop), self._stream.packets(row, stop)))
+        return self._batch[row]
+
+
 def spliced(stream: Stream, rows: Sequence[int]) -> Iterator[tuple[bytes, bool]]:
     """A packet for each row, and whether it is a keyframe."""
     keys = stream.messages["key"].tolist()
-    packets: dict[int, bytes] = {}
+    packets = ReadAhead(stream)
     previous, since_key = -2, 0
     for place, row in enumerate(rows):
         follows = row == previous or (row == previous + 1 and not keys[row])
@@ -35,9 +49,6 @@ def spliced(stream: Stream, rows: Sequence[int]) -> Iterator[tuple[bytes, bool]]
         if row == previous:
             data = _repetition(stream, since_key)
         elif follows or keys[row]:
-            if row not in packets:
-                stop = min(row + _READ_AHEAD, len(keys))
-                packets = dict(zip(range(row, stop), stream.packets(row, stop)))
             data = _renumbered(packets[row], since_key) if follows else packets[row]
         else:
             data = _plain_keyframe(stream, row, place)
@@ -51,7 +62,9 @@ def _code(number: int) -> str:
 
 
 def _packed(bits: str) -> bytes:
-    return np.packbits([bit == "1" for bit in bits]).tobytes()
+    """With zeros to fill the last byte."""
+    size = -(-len(bits) // 8)
+    return int(bits.ljust(8 * size, "0"), 2).to_bytes(size, "big")
 
 
 def _escaped(content: bytes) -> bytes:
