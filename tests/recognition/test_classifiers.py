@@ -116,6 +116,16 @@ def test_the_lstm_learns_though_held_out_series_do_not_improve():
     assert lstm.score(*waves(1)) > 0.9
 
 
+def test_the_lstm_does_not_know_a_few_series_by_their_first_values():
+    def shaken(seed, count):
+        """Only the strength of the shaking tells the class."""
+        rng, labels = np.random.default_rng(seed), np.arange(count) % 2
+        return [rng.normal(0, 1 + label, (30, 4)) for label in labels], labels
+
+    lstm = LstmClassifier(hidden_size=32, max_epochs=12).fit(*shaken(0, 20))
+    assert lstm.score(*shaken(1, 200)) > 0.85
+
+
 def test_the_lstm_is_seeded_ignores_padding_and_runs_step_by_step():
     first, second = (
         clone(CLASSIFIERS[1]).set_params(max_epochs=2).fit(*waves(0)) for _ in range(2)

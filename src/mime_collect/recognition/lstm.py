@@ -19,6 +19,8 @@ from mime_collect.runtime.progress import progress
 
 _HELD_OUT = 0.1
 _FITTED = 0.9  # accuracy on the training set
+# In training, each series starts up to this share late, under noise of this many deviations.
+_LATE_START, _NOISE = 0.2, 0.3
 _MIN_BATCHES = 24  # an epoch passes over a small set several times, so that patience means the same
 
 
@@ -63,10 +65,16 @@ class _Stopping:
         return self._waited >= self._patience
 
 
+def _varied(series: Floats, scale: Floats, rng: np.random.Generator) -> Floats:
+    """A loss at every step rewards knowing a series by its first few values. This hides those."""
+    rest = series[int(rng.uniform(0, _LATE_START) * len(series)) :]
+    return np.asarray(rest + _NOISE * scale * rng.standard_normal(rest.shape))
+
+
 class LstmClassifier(SeriesClassifier):
     """Cross-entropy summed over every step, Adam, and the last step's prediction.
 
-    Inputs are standardized with the training set's mean and deviation.
+    Inputs are standardized with the training set's mean and deviation, and varied in training.
     """
 
     method = "lstm"
@@ -129,17 +137,17 @@ class LstmClassifier(SeriesClassifier):
         network, scaler = self.network_, StandardScaler().fit(np.concatenate(train))
         network.mean.copy_(torch.as_tensor(scaler.mean_))
         deviation = np.sqrt(scaler.var_)
-        moves = deviation > 1e-3 * deviation.max()
-        network.deviation.copy_(torch.as_tensor(np.where(moves, deviation, 1)))
+        scale = np.where(deviation > 1e-3 * deviation.max(), deviation, 1)  # 1 for what is still
+        network.deviation.copy_(torch.as_tensor(scale))
         optimizer = torch.optim.Adam(network.parameters(), float(self.learning_rate))
         slowing = torch.optim.lr_scheduler.ReduceLROnPlateau(
             optimizer, factor=0.4, patience=int(self.patience) // 3, threshold=0.01
         )
         stopping, kept = _Stopping(self.patience), copy.deepcopy(network.state_dict())
         for _ in progress(range(self.max_epochs), "LSTM", unit="epoch"):
-            batches = self._batches(train, rng)
             results = [
-                self._learn([train[i] for i in rows], codes[rows], optimizer) for rows in batches
+                self._learn([_varied(train[i], scale, rng) for i in rows], codes[rows], optimizer)
+                for rows in self._batches(train, rng)
             ]
             loss, accuracy = np.mean(results, axis=0)
             slowing.step(loss)
