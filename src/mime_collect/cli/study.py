@@ -183,19 +183,26 @@ def add_participants(
     by: Staff = None,
 ) -> None:
     """Add people, or update them. A running station shows them at once."""
-    from mime_collect.dataset.people.identity import clean_name
+    from mime_collect.dataset.people.identity import clean_name, person_key
     from mime_collect.dataset.people.roster import Roster
 
     dataset = open_dataset(folder, create=True)
     people = Roster(dataset.layout)
     for name in [clean_name(name) for name in names]:
-        dataset.check_spelling(name)  # or one person's lessons and consent may be another's
+        # Or one person's lessons, consent and demos might be put down to another.
+        dataset.check_spelling(name)
+        today = dataset.logbook.renames().person(name)
+        if person_key(today) != person_key(name):
+            raise MimeError(
+                f"{name} was renamed to {today}; use that name, or for someone else a fuller one"
+            )
+        was_there = people.find(name)
         person = people.add(name, trained)
         if consented and not person.consented:
             people.record_consent(name, dataset.settings.consent, _staff(by))
         print(f"{person.name} is on the roster")
-        if person.name.casefold() != name.casefold():
-            print(f"  {name} is taken to be them; if that is someone else, give a fuller name")
+        if was_there:
+            print("  They were there already. If you meant someone else, give a fuller name.")
 
 
 @roster.command("remove")

@@ -210,6 +210,11 @@ class Dataset:
         for name in ("tasks", "settings"):
             self.__dict__.pop(name, None)
 
+    def instruction(self, slug: str) -> str:
+        """The sentence that a policy is given for a task."""
+        task = self.tasks.get(slug)
+        return (task.instruction or task.name) if task else slug
+
     def task_slug(self, text: str) -> str:
         from mime_collect.dataset.settings import task_slug
 

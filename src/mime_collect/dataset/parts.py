@@ -29,8 +29,8 @@ class Parts(NamedTuple):
 
     @classmethod
     def of(cls, take: Take) -> Parts:
-        """Those that the take has values for."""
-        arms, grippers = take.arms_valid.any(axis=0), np.isfinite(take.grippers).any(axis=0)
+        """A gripper that is silent for most of a take counts as absent, or its gaps would cost that."""
+        arms, grippers = take.arms_valid.any(axis=0), np.isfinite(take.grippers).mean(axis=0) >= 0.5
         return cls(
             tuple(side for side, has in zip(SIDES, arms) if has),
             tuple(side for side, has in zip(SIDES, grippers) if has),

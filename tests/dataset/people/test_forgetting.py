@@ -170,6 +170,7 @@ def test_a_withdrawal_stored_in_version_1_still_holds(dataset):
         ),
         ("Will Smith", "Will will redo it", "(withdrawn) will redo it"),
         ("Amy Green", "amy green hid the green cup", "(withdrawn) hid the green cup"),
+        ("Li A. Wei", "Li hid a cup", "(withdrawn) hid a cup"),
         ("Bo", "The robot hit Bo", "The robot hit (withdrawn)"),
         ("王伟", "王伟挡住了相机", "(withdrawn)挡住了相机"),
     ],

@@ -31,3 +31,16 @@ def test_assigning_and_skipping_undo_each_other_and_merge(dataset, tmp_path):
     assert roster["Ana"][3:] == (None, ())
     with pytest.raises(MimeError, match="did you mean 'pour'"):
         run("roster", "assign", dataset.path, "Ana", "poor")
+
+
+def test_a_former_name_is_not_given_to_a_newcomer(dataset):
+    run("roster", "add", dataset.path, "Ana")
+    run("edit", dataset.path, "participant", "Ana", "Ana Silva")
+    with pytest.raises(MimeError, match="was renamed to Ana Silva"):
+        run("roster", "add", dataset.path, "Ana", "--consented")
+    assert not Roster(dataset.layout)["Ana Silva"].consented
+
+
+def test_an_accent_does_not_send_a_name_to_the_end(dataset):
+    run("roster", "add", dataset.path, "Zoe", "Émile", "Ana")
+    assert [one.name for one in Roster(dataset.layout).participants()] == ["Ana", "Émile", "Zoe"]

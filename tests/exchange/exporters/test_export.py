@@ -107,6 +107,15 @@ def test_an_option_that_would_do_nothing_is_refused(dataset, accepted, folder, o
         export(dataset, folder / "out", "native", **options)
 
 
+def test_one_mask_is_not_laid_on_pictures_of_two_sizes(dataset, accepted, folder):
+    demo, builder = dataset.begin_demo("pour", "ana"), TakeBuilder("robot", 10)
+    builder.add_images(["head/color"], [(i / 10, [picture(i, 128, 96)]) for i in range(3)])
+    builder.save(dataset.layout.take(demo.id, "robot-1"))
+    demos, masks = [accepted[0], dataset[demo.id]], [Region("head", 0, 0, 64, 16)]
+    with pytest.raises(MimeError, match="recorded at 128x96 and 64x48"):
+        export(dataset, folder / "out", "native", demos, masks=masks)
+
+
 def test_sizes_and_masks_as_they_are_typed():
     assert parse_size("120X160") == parse_size(" 120 x 160") == (120, 160)
     assert Region.parse("head: 1, 2, 3, 4") == ("head", 1, 2, 3, 4)

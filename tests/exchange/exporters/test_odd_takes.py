@@ -101,6 +101,11 @@ def test_one_odd_take_costs_the_others_no_column(dataset, tmp_path, caplog, lack
     assert (len(frames), len(frames.action_names)) == (22, 16)
 
 
+def test_a_gripper_that_only_reports_at_first_costs_no_rows(dataset, tmp_path):
+    export(dataset, tmp_path / "out", "robomimic", [add_gappy(dataset, "gripper", (0.25, 7))])
+    assert [actions.shape for _, _, actions in episodes_of(tmp_path / "out")] == [(61, 15)]
+
+
 def test_the_parts_can_be_chosen(dataset, tmp_path):
     for grippers in (False, True, True):
         add_arms(dataset, swing(TIMES), grippers)

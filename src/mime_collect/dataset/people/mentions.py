@@ -13,7 +13,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _INSIDE_WORD = "\u00ad\u0300-\u036f\u200b-\u200d"
 _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[{_INSIDE_WORD}])+")
 _MOST_WORDS = 10  # in a name
-_SHORTEST_PART = 3  # of a name, to be looked for by itself
+_SHORTEST_PART = 2  # letters of a name, to be looked for by itself
 
 # People and computers are called these too. Alone and in lower case, they are only words.
 EVERYDAY_WORDS = frozenset(
@@ -24,7 +24,8 @@ EVERYDAY_WORDS = frozenset(
     rice ring rock rod salt sand sheet stone van wall ward water wood
     baker camera head lab operator robot staff station table test user arm left right
     best bright early fair fine good hard large light little long low short small strong top young
-    an and do down he in many may more much no on over so soon the then to too will you
+    an and as at be by do down go he if in is it many may me more much my no of on or over so soon
+    the then to too up us we will you
     close cross hang hold lay lift miss pat pick place pour push rest roll rush see stack
     """.split()  # noqa: SIM905
 )
@@ -37,7 +38,8 @@ def mention(name: str) -> str:
 
 def part_mentions(names: Iterable[str]) -> set[str]:
     """Those of the given names and surnames in these names."""
-    return {mention(part) for name in names for part in name.split() if len(part) >= _SHORTEST_PART}
+    parts = (part for name in names for part in name.split())
+    return {mention(part) for part in parts if sum(map(str.isalpha, part)) >= _SHORTEST_PART}
 
 
 @lru_cache(maxsize=1024)  # most reasons are stock ones

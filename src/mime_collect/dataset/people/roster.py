@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mime_collect.dataset.logbook import ASSIGN, CONSENT, SKIP, Entry, Logbook, Renames
-from mime_collect.dataset.people.identity import clean_name, digest, person_key
+from mime_collect.dataset.people.identity import clean_name, digest, person_key, plain_key
 from mime_collect.dataset.storage.layout import PERSON_FILE, Layout, files_named
 from mime_collect.dataset.storage.records import now_iso, read_record, write_record
 from mime_collect.dataset.storage.schema import RosterRecord
@@ -49,7 +49,7 @@ class Roster:
             key = person_key(renames.person(entry.subject, entry.at))
             if key in people:
                 people[key] = people[key].after(entry, renames)
-        return [people[key] for key in sorted(people)]
+        return [people[key] for key in sorted(people, key=lambda key: (plain_key(key), key))]
 
     def find(self, name: str) -> Participant | None:
         """None for someone who has been removed or forgotten, and so may not record."""

@@ -53,37 +53,49 @@ def rows_within(take: Take, stream: Stream) -> Indices:
 
 
 class Selection:
-    """Raises if the options name a camera that no take has, since a mask would then hide nothing."""
+    """Raises if a mask might hide less than the user means it to."""
 
     def __init__(self, dataset: Dataset, demos: Sequence[Demo], options: Options) -> None:
         self.dataset = dataset
         self.demos = demos
         hosts: dict[str, str] = {}
-        cameras = set()
+        sizes: dict[str, set[str]] = {}  # of each camera's colour
         for demo in progress(demos, "Looking over"):
-            for take in demo.takes:
+            for take in demo.takes if options.human else demo.robot:
                 description = take.reopened().description
                 hosts.setdefault(description.get("host", ""), demo.id)
-                cameras.update(description["cameras"])
-        for name in (*(options.cameras or ()), *(mask.camera for mask in options.masks)):
-            if name not in cameras:
-                raise MimeError(unknown("camera", name, sorted(cameras) or ["none"]))
+                for camera in description["cameras"]:
+                    sizes.setdefault(camera, set())
+                    if color := description["streams"].get(f"{camera}/color"):
+                        sizes[camera].add(f"{color['width']}x{color['height']}")
+        _check_cameras(sizes, options)
         self.names = PublicNames(dataset, hosts, options.real_names)
         self.episodes = [
             self._episode(demo, take, options.human) for demo in demos for take in demo.robot
         ]
 
     def _episode(self, demo: Demo, take: Take, with_human: bool) -> Episode:
-        task, text = self.dataset.tasks.get(demo.task), self.names.text
+        text = self.names.text
         return Episode(
             take,
             demo.human if with_human else None,
             demo.id,
             demo.task,
-            text(task.instruction or task.name) if task else demo.task,
+            text(self.dataset.instruction(demo.task)),
             self.names.participant(demo.participant),
             demo.split,
             demo.status,
             text(demo.description),
             [step._replace(name=text(step.name)) for step in demo.steps(take.name)],
+        )
+
+
+def _check_cameras(sizes: dict[str, set[str]], options: Options) -> None:
+    masked = [mask.camera for mask in options.masks]
+    if absent := [name for name in (*(options.cameras or ()), *masked) if name not in sizes]:
+        raise MimeError(unknown("camera", absent[0], sorted(sizes) or ["none"]))
+    if mixed := [name for name in masked if len(sizes[name]) > 1]:
+        raise MimeError(
+            f"{mixed[0]} was recorded at {' and '.join(sorted(sizes[mixed[0]]))}, so one mask "
+            "would hide different things; export each size by itself"
         )
