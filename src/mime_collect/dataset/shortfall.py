@@ -7,6 +7,7 @@ from collections import defaultdict
 
 from mime_collect.dataset.transitions import Stretch
 
+NO_STRETCH = "no take has two ticks in a row with all of its joints and pictures"
 _MOST_NAMED = 10
 _log = logging.getLogger(__name__)
 

@@ -59,6 +59,7 @@ def find_sources(path: Path) -> list[Path]:
 
 
 def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    """`seen` gathers the folders entered, so it is empty for the one that the user named."""
     if path.resolve() in seen:
         _log.warning("skipped %s: it is another name of %s", path, path.resolve())
     elif seen and path.name.startswith((".", "~$", "__MACOSX")):
@@ -87,9 +88,8 @@ def _known_id(layout: Layout, origin: Origin) -> str:
     return next((demo_id for demo_id in ids if layout.demo(demo_id).exists()), "")
 
 
-def _stage_source(root: Path, stage_root: Path, rig: Rig | None, job: tuple[int, Path]) -> Imported:
-    number, path = job
-    stage, draft_id = Dataset(stage_root), f"draft-{number}"
+def _stage_source(root: Path, stage_root: Path, rig: Rig | None, job: tuple[str, Path]) -> Imported:
+    (draft_id, path), stage = job, Dataset(stage_root)
     try:
         origin, write = open_source(path, rig)
         if known := _known_id(Layout(root), origin):
@@ -116,13 +116,12 @@ def import_sources(
     dataset.check_participant(participant)
     with staging(dataset) as stage:
         admission = _Admission(stage, dataset, task, participant)
+        jobs = [(f"draft-{number}", path) for number, path in enumerate(sources)]
         staged = workers.map(
-            partial(_stage_source, dataset.path, stage.path, rig),
-            list(enumerate(sources)),
-            "Importing",
+            partial(_stage_source, dataset.path, stage.path, rig), jobs, "Importing"
         )
-        for number, result in enumerate(staged):
-            draft = stage.layout.demo(f"draft-{number}")
+        for result, (draft_id, _) in zip(staged, jobs):
+            draft = stage.layout.demo(draft_id)
             try:
                 if result.added and result.origin:
                     twin = admission.admit(draft, result.origin)

@@ -119,12 +119,13 @@ def _stream(take: str, name: str) -> Stream:
     return Stream(TakeFile(Path(take)), name)
 
 
-def fill_cache(take: Take, wanted: Iterable[Pictures]) -> None:
-    """Cache what is not yet. A take's files there are never larger than it: the oldest others go."""
+def fill_cache(wanted: Iterable[Pictures]) -> None:
+    """Cache these streams of one take. Its files there are never larger than it: the oldest go."""
     files = {Path(pictures.cache): pictures for pictures in wanted if pictures.cache}
     missing = [path for path in files if not path.exists()]
     if not missing:
         return
+    take = Take(Path(files[missing[0]].take))
     try:
         for path in missing:
             used = sum(each.stat().st_size for each in files if each.exists())

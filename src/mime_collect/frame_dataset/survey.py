@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
+from functools import lru_cache
 from typing import Iterable, NamedTuple, Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.parts import Parts, usual_parts
 from mime_collect.dataset.shortfall import Shortfall
 from mime_collect.dataset.take import Take
+from mime_collect.dataset.transitions import SAME_RATE, whole_rate_hz
 from mime_collect.errors import MimeError
 from mime_collect.runtime.progress import progress
 
@@ -26,11 +28,16 @@ class Chosen(NamedTuple):
 
 
 class Wanted(NamedTuple):
+    """The arguments of `FrameDataset` that decide what a take gives."""
+
     cameras: Sequence[str]
-    depth: bool | None  # None for where every take has it
-    parts: Parts | None  # None for those that most takes have
-    points: bool
-    human: bool
+    depth: bool | None
+    size: tuple[int, int] | None
+    rate_hz: float | None
+    actions: str
+    points: int | None
+    human: int | None
+    parts: Parts | None
 
 
 class Common(NamedTuple):
@@ -50,13 +57,9 @@ def choose(demos: Dataset | Iterable[Demo]) -> list[Chosen]:
             )
         demos = training
     chosen: list[Chosen] = []
-    tasks = {}
+    dataset_at = lru_cache(maxsize=None)(Dataset)
     for demo in [demos] if isinstance(demos, Demo) else demos:
-        root = demo.path.parents[1]
-        if root not in tasks:
-            tasks[root] = Dataset(root).tasks
-        task = tasks[root].get(demo.task)
-        instruction = (task.instruction or task.name) if task else demo.task
+        instruction = dataset_at(demo.path.parents[1]).instruction(demo.task)
         chosen += [Chosen(demo, take, instruction) for take in demo.robot]
     if not chosen:
         raise MimeError("there is no robot take among the demos given")
@@ -66,6 +69,7 @@ def choose(demos: Dataset | Iterable[Demo]) -> list[Chosen]:
 class _Found(NamedTuple):
     """What one take has."""
 
+    rate_hz: int
     parts: Parts
     streams: list[str]
     with_lens: list[str]
@@ -92,6 +96,10 @@ def survey(
     with_pose = _in_all("pose", kept, [one.with_pose for one in fitting])
     if wanted.points:
         _check_points(kept, fitting)
+    rates_hz = [one.rate_hz for one in fitting]
+    slowest, quickest = min(rates_hz), max(rates_hz)
+    if not wanted.rate_hz and slowest < quickest * (1 - SAME_RATE):
+        _log.warning("takes tick at %d to %d Hz; give `rate_hz` for equal steps", slowest, quickest)
     return Common(parts, streams, set(with_lens), set(with_pose)), kept
 
 
@@ -140,6 +148,7 @@ def _look_over(chosen: Chosen, wanted: Wanted) -> _Found:
         elif wanted.depth:
             raise MimeError(f"{demo.id} has no {name} camera with metric depth; leave out `depth`")
     return _Found(
+        whole_rate_hz(take),
         Parts.of(take),
         list(known),
         [stream for stream, (lens, _) in known.items() if lens],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from contextlib import suppress
+from math import ceil
 from typing import NamedTuple, Sequence
 
 import numpy as np
@@ -43,6 +44,11 @@ class TableMap(NamedTuple):
         return {f"{row} {column}": found[row, column] for row in _ROWS for column in _COLUMNS}
 
 
+def spread_over(demos: Sequence[Demo], most: int) -> Sequence[Demo]:
+    """Up to that many, evenly from first to last."""
+    return demos[:: ceil(len(demos) / most) or 1]
+
+
 def work_spots(take: Take) -> list[Floats]:
     """Where each hand that moved came lowest, as x and y in the base frame."""
     spots = []
@@ -54,9 +60,8 @@ def work_spots(take: Take) -> list[Floats]:
 
 
 def table_map(demos: Sequence[Demo]) -> TableMap:
-    """Of takes spread evenly through `demos`."""
     table, spots, takes = _USUAL_TABLE, [], 0
-    for demo in progress(demos[:: -(-len(demos) // _TABLE_SAMPLE) or 1], "Mapping the table"):
+    for demo in progress(spread_over(demos, _TABLE_SAMPLE), "Mapping the table"):
         with suppress(MimeError):  # `mime verify` names what is damaged
             take = demo.with_files({}).robot_take()  # of a copy, which lets go of the take's file
             spots += work_spots(take)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import date, timedelta
+from math import ceil
 from statistics import median
 from typing import Any, Final, Sequence
 
@@ -22,7 +23,7 @@ from mime_collect.errors import MimeError
 from mime_collect.quality.assessment import Assessor
 from mime_collect.runtime.pages import render
 from mime_collect.runtime.progress import progress
-from mime_collect.study.coverage import table_map, to_collect
+from mime_collect.study.coverage import spread_over, table_map, to_collect
 from mime_collect.study.status import Status, Tally, by_person, grouped, status_of
 from mime_collect.study.wording import sentences
 
@@ -100,15 +101,9 @@ def _tally(demos: Sequence[Demo]) -> dict[str, Any]:
 
 def _learning(demos: list[Demo]) -> dict[str, Any]:
     """Acceptance and pace over a participant's demos, in stretches from first to last."""
-    size = max(-(-len(demos) // _CURVE_POINTS), 3)
+    size = max(ceil(len(demos) / _CURVE_POINTS), 3)
     stretches = [demos[start : start + size] for start in range(0, len(demos), size)]
-    paces = [
-        median(
-            [s for d in stretch for name, s in d.durations_s.items() if take_kind(name) == "robot"]
-            or [0]
-        )
-        for stretch in stretches
-    ]
+    paces = list(map(_median_robot_s, stretches))
     return {
         "acceptance_curve": [Tally.of(stretch).acceptance for stretch in stretches],
         "pace_curve": [pace / (max(paces) or 1) for pace in paces],
@@ -117,9 +112,14 @@ def _learning(demos: list[Demo]) -> dict[str, Any]:
     }
 
 
+def _median_robot_s(demos: Sequence[Demo]) -> float:
+    takes = (take for demo in demos for take in demo.durations_s.items())
+    return median([seconds for name, seconds in takes if take_kind(name) == "robot"] or [0])
+
+
 def _skews(demos: Sequence[Demo]) -> list[dict[str, Any]]:
     skews, valid = defaultdict(list), defaultdict(list)
-    for demo in demos[:: max(len(demos) // _SKEW_SAMPLE, 1)]:
+    for demo in spread_over(demos, _SKEW_SAMPLE):
         with suppress(MimeError):  # `mime verify` names what is damaged
             for name, camera in demo.take(demo.take_names[-1]).cameras.items():
                 skews[name].extend(np.abs(camera.skew[camera.valid]) * 1000)

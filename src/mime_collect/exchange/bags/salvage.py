@@ -15,6 +15,7 @@ from mime_collect.exchange.bags.message_types import BagMessage
 MAGIC = b"#ROSBAG V2.0\n"
 _MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"
 MAX_RECORD_BYTES = 2**29
+_DECOMPRESSORS = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
 
 
 def _block(file: BinaryIO) -> bytes | None:
@@ -26,10 +27,11 @@ def _block(file: BinaryIO) -> bytes | None:
 
 def _fields(block: bytes) -> dict[bytes, bytes]:
     source = io.BytesIO(block)
-    return {
-        name: value
-        for name, _, value in (f.partition(b"=") for f in iter(lambda: _block(source), None))
-    }
+    fields = {}
+    while (field := _block(source)) is not None:
+        name, _, value = field.partition(b"=")
+        fields[name] = value
+    return fields
 
 
 def _records(file: BinaryIO, nested: bool = False) -> Iterator[tuple[dict[bytes, bytes], bytes]]:
@@ -45,7 +47,7 @@ def _records(file: BinaryIO, nested: bool = False) -> Iterator[tuple[dict[bytes,
         else:
             file.seek(start)
             if int.from_bytes(file.read(4), "little") != len(data):
-                return
+                return  # the file ends inside this record
             file.seek(len(data), io.SEEK_CUR)
             yield fields, data
 
@@ -53,10 +55,7 @@ def _records(file: BinaryIO, nested: bool = False) -> Iterator[tuple[dict[bytes,
 def _inflate(compression: bytes, data: bytes) -> bytes:
     if compression == b"none":
         return data
-    decompressor = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}[
-        compression
-    ]()
-    return bytes(decompressor.decompress(data, MAX_RECORD_BYTES))
+    return bytes(_DECOMPRESSORS[compression]().decompress(data, MAX_RECORD_BYTES))
 
 
 def salvage(path: Path) -> Iterator[BagMessage]:
@@ -67,10 +66,8 @@ def salvage(path: Path) -> Iterator[BagMessage]:
         for fields, data in _records(file):
             if fields.get(b"op") == _CONNECTION:
                 about = _fields(data)
-                senders[fields[b"conn"]] = tuple(
-                    t.decode()
-                    for t in (fields[b"topic"], about[b"type"], about[b"message_definition"])
-                )
+                texts = (fields[b"topic"], about[b"type"], about[b"message_definition"])
+                senders[fields[b"conn"]] = [text.decode() for text in texts]
             elif fields.get(b"op") == _MESSAGE:
                 topic, message_type, definition = senders[fields[b"conn"]]
                 seconds, nanoseconds = struct.unpack("<II", fields[b"time"])

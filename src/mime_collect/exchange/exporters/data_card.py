@@ -59,8 +59,8 @@ def facts_of(
             pictures, camera = Pictures(take, name, options.masks), take.cameras[name.split("/")[0]]
             if stream.kind == "color":
                 strips[f"{take.name} {camera.name}"] = _strip(pictures, rows)
-            size, link = "{1}x{0}".format(*pictures.size), camera.mount.link if camera.mount else ""
-            sensors.append(_Sensor(name, size, round(take.rate_hz), link or UNKNOWN))
+            (height, width), link = pictures.size, camera.mount.link if camera.mount else UNKNOWN
+            sensors.append(_Sensor(name, f"{width}x{height}", round(take.rate_hz), link))
     if strips:
         path = (layout.root / CONTACT_SHEET).with_name(f"{demo.id}.jpg")
         path.parent.mkdir(exist_ok=True)

@@ -13,7 +13,7 @@ from mime_collect.arrays import Floats, Indices
 from mime_collect.baxter.joints import SIDES
 from mime_collect.dataset.lens import Lens
 from mime_collect.dataset.people.annotations import Step, steps_within
-from mime_collect.dataset.shortfall import Shortfall
+from mime_collect.dataset.shortfall import NO_STRETCH, Shortfall
 from mime_collect.dataset.take import Take
 from mime_collect.dataset.transitions import Stretch, Transitions
 from mime_collect.errors import MimeError
@@ -44,7 +44,7 @@ def plan(selection: Selection, options: Options) -> tuple[Schema, list[Piece]]:
             measures.update(known)
     shortfall.log()
     if not pieces:
-        raise MimeError("no take has two ticks in a row with all of its joints and pictures")
+        raise MimeError(NO_STRETCH)
     return schema._replace(measures=frozenset(measures)), pieces
 
 

@@ -11,7 +11,7 @@ from typing import Iterator
 
 import numpy as np
 
-from mime_collect.arrays import Floats
+from mime_collect.arrays import Floats, Mask
 from mime_collect.baxter.joints import ARM, ARM_JOINTS, JOINT_NAMES, SIDES
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.capture.rig import Rig
@@ -26,6 +26,7 @@ _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".rec")
 _NOT_DATA = ("readme", "license", "licence", "copying", "notice", "notes", "makefile")
 _NEEDED = ("time", *JOINT_NAMES)
 _COLUMNS = (*_NEEDED, *(f"{side}_gripper" for side in SIDES))
+_GRIPPER_OVERSHOOT = 10  # a real one reports a little past its ends
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 _log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ def open_source(path: Path, rig: Rig | None) -> Source:
     def write(layout: Layout, demo_id: str) -> None:
         builder.save(layout.take(demo_id, "robot-1"))
 
+    # Rounded as a spreadsheet might, and adding zero makes -0 into 0.
     content = (np.round(part, 6) + 0.0 for part in (times, joints, grippers) if part is not None)
     return Source(
         Origin(content_id("csv", *(part.tobytes() for part in content)), path.name), write
@@ -133,18 +135,18 @@ def _check(path: Path, table: Floats, numbers: array[int]) -> None:
     if len(table) < 2:
         raise MimeError(f"{path} has fewer than two rows of values")
     times, angles, grippers = table[:, :1], table[:, 1 : len(_NEEDED)], table[:, len(_NEEDED) :]
-    for wrong, first, cause in (
-        (
-            np.diff(times, axis=0, prepend=times[:1]) < 0,
-            0,
-            "earlier than the row above; sort the rows by time",
-        ),
-        (times - times[0] > MAX_TAKE_S, 0, f"past a take's limit of {MAX_TAKE_S} seconds"),
-        (np.abs(angles) > 2 * np.pi, 1, "no angle in radians"),
-        (np.abs(grippers - 50) > 60, len(_NEEDED), "outside 0 to 100"),
-    ):
+
+    def refuse(wrong: Mask, first_column: int, cause: str) -> None:
         if wrong.any():
-            row, column = np.argwhere(wrong)[0] + np.array([0, first])
+            row, column = np.argwhere(wrong)[0] + np.array([0, first_column])
             raise MimeError(
-                f"{path}, line {numbers[row]}: {_COLUMNS[column]} is {table[row, column]:g}, which is {cause}"
+                f"{path}, line {numbers[row]}: {_COLUMNS[column]} is {table[row, column]:g}, "
+                f"which is {cause}"
             )
+
+    steps_s = np.diff(times, axis=0, prepend=times[:1])
+    refuse(steps_s < 0, 0, "earlier than the row above; sort the rows by time")
+    refuse(times - times[0] > MAX_TAKE_S, 0, f"past a take's limit of {MAX_TAKE_S} seconds")
+    refuse(np.abs(angles) > 2 * np.pi, 1, "no angle in radians")
+    margin = _GRIPPER_OVERSHOOT
+    refuse((grippers < -margin) | (grippers > 100 + margin), len(_NEEDED), "outside 0 to 100")

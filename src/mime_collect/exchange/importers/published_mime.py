@@ -8,7 +8,7 @@ import re
 from array import array
 from math import isfinite
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, NamedTuple
 
 import cv2
 import numpy as np
@@ -47,6 +47,13 @@ _FILE_NAMES = {
 }
 
 
+class _Video(NamedTuple):
+    stream: str
+    path: Path
+    frames: int
+    length_s: float
+
+
 def recognizes(path: Path) -> bool:
     return path.is_dir() and bool(demo_files(path))
 
@@ -71,7 +78,7 @@ def open_source(path: Path, rig: Rig | None) -> Source:
 
 
 def demo_files(folder: Path) -> dict[str, Path]:
-    """The release's files in a folder, by their names in lower case. None means it is no demo."""
+    """The release's files in a folder, by their names in lower case. With none, it is no demo."""
     return {
         path.name.lower(): path for path in folder.iterdir() if path.name.lower() in _FILE_NAMES
     }
@@ -148,40 +155,33 @@ def _frames(path: Path, times: Floats, is_depth: bool) -> Iterator[tuple[float, 
 def takes_of(folder: Path, joints: Floats) -> Iterator[tuple[str, TakeBuilder]]:
     """Each take's name and content. Videos that are absent are left out."""
     files = demo_files(folder)
-    for kind, stems in _CAMERAS.items():
-        names = {
-            f"{camera}/{part}": f"{stem}_{word}.mp4"
-            for camera, stem in stems.items()
-            for part, word in _PARTS.items()
-        }
-        videos = {
-            stream: (files[name], *video_file.measure(files[name]))
-            for stream, name in names.items()
-            if name in files
-        }
-        if kind == "human" and not videos:
-            continue
-        _, ticks, nominal_s = next(iter(videos.values()), (None, len(joints), 0.0))
-        duration_s = (
-            nominal_s * (ticks - 1) / ticks
-            if kind == "human"
-            else (len(joints) - 1) / _JOINT_RATE_HZ
-        )
-        builder = TakeBuilder(
-            kind, (ticks - 1) / duration_s if ticks > 1 else 1.0, nominal_times=True
-        )
-        for stream, (path, count, _) in videos.items():
-            builder.add_images(
-                [stream],
-                _frames(path, _spread(count, duration_s), stream.endswith("depth")),
-                depth_scale=None,
-            )
-        if kind == "robot":
-            builder.add_rows("joints", _spread(len(joints), duration_s), joints)
-            for side in (side for side in SIDES if f"{side}_gripper.txt" in files):
-                positions = _read_gripper(files[f"{side}_gripper.txt"])
-                if len(positions):
-                    builder.add_rows(
-                        f"{side}_gripper", _spread(len(positions), duration_s), positions
-                    )
-        yield f"{kind}-1", builder
+    if videos := _videos(files, "human"):
+        frames, length_s = videos[0].frames, videos[0].length_s
+        yield "human-1", _filmed_take("human", videos, frames, length_s * (frames - 1) / frames)
+
+    videos, duration_s = _videos(files, "robot"), (len(joints) - 1) / _JOINT_RATE_HZ
+    builder = _filmed_take("robot", videos, videos[0].frames if videos else len(joints), duration_s)
+    builder.add_rows("joints", _spread(len(joints), duration_s), joints)
+    for gripper in (f"{side}_gripper" for side in SIDES):
+        path = files.get(f"{gripper}.txt")
+        if path and len(positions := _read_gripper(path)):
+            builder.add_rows(gripper, _spread(len(positions), duration_s), positions)
+    yield "robot-1", builder
+
+
+def _videos(files: dict[str, Path], kind: str) -> list[_Video]:
+    videos = []
+    for camera, stem in _CAMERAS[kind].items():
+        for part, word in _PARTS.items():
+            if path := files.get(f"{stem}_{word}.mp4"):
+                videos.append(_Video(f"{camera}/{part}", path, *video_file.measure(path)))
+    return videos
+
+
+def _filmed_take(kind: str, videos: list[_Video], ticks: int, duration_s: float) -> TakeBuilder:
+    builder = TakeBuilder(kind, (ticks - 1) / duration_s if ticks > 1 else 1.0, nominal_times=True)
+    for video in videos:
+        times = _spread(video.frames, duration_s)
+        frames = _frames(video.path, times, is_depth=video.stream.endswith("depth"))
+        builder.add_images([video.stream], frames, depth_scale=None)
+    return builder
