@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mime_collect.baxter.driver import NoDriver
 from mime_collect.baxter.joints import HOME_RAD, SPEED_RAD_S, UPPER_RAD
 from mime_collect.baxter.motion import Motion, MotionError, is_at
 from tests.support.station import SimDriver, ready_robot
@@ -122,3 +123,12 @@ def test_wrists_that_merely_trail_their_commands_hardly_slow_the_arms():
 
     run(robot, Motion(SimDriver(robot), robot.status(), HOME_RAD[None]), tamper=trail)
     assert robot.now < 0.7 / SPEED_RAD_S + 0.8
+
+
+@pytest.mark.parametrize("late_cycles", [2, 5, 12])
+def test_a_replayed_way_home_ends_when_the_recorded_arms_arrive(late_cycles):
+    robot, recorded = ready_robot(), []
+    run(robot, Motion(SimDriver(robot), robot.status(), HOME_RAD[None]), tamper=recorded.append)
+    replay = Motion(NoDriver(), recorded[0], HOME_RAD[None])
+    statuses = recorded[late_cycles:] + recorded[-1:] * 3
+    assert any(replay.step(0.02 * cycle, status) for cycle, status in enumerate(statuses))

@@ -77,6 +77,7 @@ class Motion:
         if intervals_s is not None:
             durations[1:] = np.maximum(durations[1:], intervals_s)
         self._times = np.concatenate([[0.0], np.cumsum(np.maximum(durations, 1e-3))])
+        self._only_the_end_counts = intervals_s is None
         self._head_pan = robot.head_pan if _head_is_turned(robot) else None
         self._progress_s = 0.0  # along `_times`
         self._gears, self._speed_ratio = Gears(), 0.0
@@ -102,8 +103,7 @@ class Motion:
         step_s, self._last_now = min(now - self._last_now, _MAX_STEP_S), now
         error = np.abs(robot.joints - self._target(self._progress_s)).max()
         waited_s = now - self._advanced_at
-        near_enough = AT_POSE_RAD if waited_s > _SETTLING_S else _ARRIVED_RAD
-        if self.fraction == 1 and error < near_enough and not _head_is_turned(robot):
+        if self._has_arrived(robot.joints, waited_s) and not _head_is_turned(robot):
             return True
         if error > _PUSHED_RAD or (error > _LEAD_RAD and waited_s > _PATIENCE_S):
             raise MotionError("An arm is not following. Something may be in its way.")
@@ -117,6 +117,14 @@ class Motion:
         self._driver.command_joints(self._target(self._progress_s))
         self._turn_head(now, step_s)
         return False
+
+    def _has_arrived(self, joints: Floats, waited_s: float) -> bool:
+        arms_left_rad = float(np.abs(joints - self._poses[-1]).max())
+        if self.fraction == 1:
+            return arms_left_rad < (AT_POSE_RAD if waited_s > _SETTLING_S else _ARRIVED_RAD)
+        # In a replay the arms keep their recorded pace, so they may be there before the path is.
+        path_left_rad = float(np.abs(self._target(self._progress_s) - self._poses[-1]).max())
+        return self._only_the_end_counts and arms_left_rad < min(_ARRIVED_RAD, path_left_rad / 2)
 
     def _target(self, progress_s: float) -> Floats:
         return between_rows(self._times, self._poses, progress_s)

@@ -7,9 +7,11 @@ from mime_collect import MimeError
 from mime_collect.baxter import topics
 from mime_collect.baxter.joints import HOME_RAD, SPEED_RAD_S, UPPER_RAD
 from mime_collect.baxter.trajectory import Trajectory
+from mime_collect.capture.rig import shipped_rigs
 from mime_collect.exchange.importers.joint_csv import write_joint_csv
 from mime_collect.ros import names
 from tests.support.ros import eventually
+from tests.support.starts import pose
 from tests.support.takes import mime
 
 
@@ -45,10 +47,8 @@ def test_playing_on_the_simulated_rig_needs_a_torso_press_and_stops_at_a_cuff(ro
         do("report")
         return np.array(ros.output(hand).splitlines()[-1].split(), float)
 
-    def start_playing():
-        player = ros.python(
-            "mime_collect.cli", "clone", "play", "path.csv", "--execute", "--rig=sim"
-        )
+    def start_playing(path="path.csv", rig="sim"):
+        player = ros.python("mime_collect.cli", "clone", "play", path, "--execute", "--rig", rig)
         eventually(lambda: "OK on the torso" in ros.output(player))
         while "The arms will move" not in ros.output(player):
             do("press torso_left ok")  # enables, and calibrates each gripper
@@ -73,7 +73,14 @@ def test_playing_on_the_simulated_rig_needs_a_torso_press_and_stops_at_a_cuff(ro
     assert "played to the end" in ros.finish(player)
     assert np.allclose(joints(), target, atol=0.06)
 
-    player = start_playing()
+    # To a rig that has the table too low, the real one is a thing in the way.
+    (ros.folder / "low.yaml").write_text(shipped_rigs()["sim"].read_text().replace("-0.22", "-0.4"))
+    sunk = Trajectory(np.array([0.0, 1.0]), np.array([pose(left=(0.7, 0.1, -0.27))] * 2))
+    write_joint_csv(ros.folder / "sunk.csv", sunk)
+    player, before = start_playing("sunk.csv", "low.yaml"), joints()
+    do("press torso_right ok")
+    eventually(lambda: "Something is in the way" in ros.output(player))
+    assert np.allclose(joints(), before, atol=0.005)
     ros.start("rostopic", "pub", names.STATION_STATE, "mime_collect/StationState", "{}")
     assert (player.wait(20), "has taken the robot's buttons" in ros.output(player)) == (1, True)
     assert (
