@@ -8,7 +8,15 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["mime_collect"], enable_loader_override=False):
+# Numba cannot compile instrumented code.
+COMPILED = [
+    "mime_collect.dataset.storage.depth_kernels",
+    "mime_collect.recognition.dtw_bounds",
+    "mime_collect.recognition.dtw_kernels",
+    "mime_collect.recognition.lanes",
+]
+
+with atheris.instrument_imports(["mime_collect"], COMPILED, enable_loader_override=False):
     from mime_collect import MimeError
     from tests.support.parsers import PARSERS
     from tests.support.stored_files import STORED_PARSERS

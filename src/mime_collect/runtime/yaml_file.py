@@ -41,6 +41,15 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
     """Read `path` as a `model`, or raise an error that names the line or key."""
+    try:
+        return model.model_validate(_parsed(path))
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = "".join(f"{part}: " for part in first["loc"] if part != "[key]")
+        raise MimeError(f"{path}: {place}{first['msg'].replace('Value error, ', '')}") from None
+
+
+def _parsed(path: Path) -> Any:
     with path.open("rb") as file:
         content = file.read(MAX_YAML_BYTES + 1)
     if len(content) > MAX_YAML_BYTES:
@@ -49,7 +58,7 @@ def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
         # The base loader leaves every value as text, so a serial number keeps its leading zero.
-        return model.model_validate(YAML(typ="base", pure=True).load(content))
+        return YAML(typ="base", pure=True).load(content)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         cause = str(error.problem).replace("character '\\t'", "a tab (use spaces)")[:200]
@@ -57,7 +66,5 @@ def read_yaml(path: Path, model: type[SectionT]) -> SectionT:
     except (YAMLError, RecursionError) as error:
         cause = str(error).splitlines()[0]
         raise MimeError(f"{path} is not readable YAML ({cause}); save it as UTF-8 text") from None
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        place = "".join(f"{part}: " for part in first["loc"] if part != "[key]")
-        raise MimeError(f"{path}: {place}{first['msg'].replace('Value error, ', '')}") from None
+    except Exception:  # ruamel lets Python's own errors through, as for a list that is a key
+        raise MimeError(f"{path} is not readable YAML; check its brackets and colons") from None
