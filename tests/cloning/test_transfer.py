@@ -17,7 +17,8 @@ from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.cli import cloning as commands
 from mime_collect.cloning import inputs, metrics, sight, things
 from mime_collect.cloning.cloner import Cloner
-from mime_collect.cloning.examples import load_examples
+from mime_collect.cloning.examples import DEPTH_FEATURES, load_examples, without
+from mime_collect.cloning.transfer import Known, Transfer
 from mime_collect.cloning.warping import fingertip_frames
 from mime_collect.cloning.watching import watch
 from mime_collect.dataset.storage.take_builder import TakeBuilder
@@ -126,6 +127,17 @@ def test_with_colour_alone_it_answers_and_says_what_it_lacks(model, unseen):
         path, warning = cloner.predict(video, inputs.take_scene(demo.robot[0], has_depth[1]))
         assert f"{lacking} has no calibrated depth" in warning
         assert np.isfinite(path.playable().joints).all()
+
+
+def test_a_task_that_was_learnt_without_depth_is_not_taken_for_another(corpus):
+    train, test = load_examples(corpus, None, ("train", "test"), Workers(1)).values()
+    task, known = "push-two-hands", []
+    for example in train:
+        features = without(example.features, DEPTH_FEATURES if example.task == task else ())
+        known.append(Known.of(example.task, features, example.path))
+    path, warning, _ = Transfer(known).answer(next(e.features for e in test if e.task == task))
+    assert [demo.task for demo in known if demo.path is path] == [task]
+    assert "of this task have no calibrated depth" in warning
 
 
 def test_evaluating_on_participants_that_no_model_has_seen(corpus, tmp_path):

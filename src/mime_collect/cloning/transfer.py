@@ -39,25 +39,13 @@ _TOUCHED_M, _PASSED_BY_M = 0.02, 0.15  # how near a person's hands came to one
 _TREES = 100
 _STORED = ("glances", "action", "used", "times", "joints", "grippers")
 # How much two things may differ in each column for one unit of cost.
-_TOLERANCES = {
-    X: 0.1,
-    Y: 0.1,
-    BASE: 1,
-    YAW: 0.4,  # its place
-    HALF_X: 0.012,
-    HALF_Y: 0.012,
-    HEIGHT: 0.012,  # its size
-    CORNERS: 0.3,
-    HOLLOW: 0.3,
-    MEAN_HEIGHT: 0.02,
-    TOP_X: 0.02,
-    TOP_Y: 0.02,  # its shape
-    GAP: 0.03,
-    DWELL: 0.2,
-    WHEN: 0.15,  # its use in the video
-}
+_PLACE = {X: 0.1, Y: 0.1, BASE: 1, YAW: 0.4}
+_SIZE = {HALF_X: 0.012, HALF_Y: 0.012, HEIGHT: 0.012}
+_SHAPE = {CORNERS: 0.3, HOLLOW: 0.3, MEAN_HEIGHT: 0.02, TOP_X: 0.02, TOP_Y: 0.02}
+_USE = {GAP: 0.03, DWELL: 0.2, WHEN: 0.15}
+_TOLERANCES = {**_PLACE, **_SIZE, **_SHAPE, **_USE}
 # In the same units: a video as unlike as most of its task's, the arm that the person did not use,
-# a thing that the demo used and the scene lacks, and one that the person touched and the demo lacks.
+# a thing that the demo used and the video lacks, and one that the person touched and the demo lacks.
 _OTHER_VIDEO, _OTHER_ARM, _MISSING_THING, _SPARE_THING = 10.0, 30.0, 20.0, 10.0
 
 
@@ -125,10 +113,13 @@ class _Recall:
             for labels in (self._tasks, self._arms)
         )
 
+    def task(self, features: Arrays) -> str:
+        return str(self._tell_task.predict(features[self._feature][None])[0])
+
     def candidates(self, features: Arrays) -> tuple[list[Known], Floats]:
         """The demos of the likeliest task, and the cost of taking each for this video."""
         video = features[self._feature][None]
-        rows = np.flatnonzero(self._tasks == self._tell_task.predict(video)[0])
+        rows = np.flatnonzero(self._tasks == self.task(features))
         spread = self._videos[rows].std(axis=0) + 0.2 * self._videos.std(axis=0) + 1e-6
         distances = (((self._videos[rows] - video) / spread) ** 2).mean(axis=1)
         is_other_arm = self._arms[rows, None] != self._tell_arm.classes_
@@ -143,6 +134,7 @@ class Transfer:
     def __init__(self, demos: Sequence[Known], seed: int = 0) -> None:
         self.demos, self.seed = demos, seed
         self._with_depth = [demo for demo in demos if len(demo.used)]
+        self._tasks_without_depth = {d.task for d in demos} - {d.task for d in self._with_depth}
 
     def arrays(self) -> Arrays:
         """With the demos' tasks and the seed, all that `restored` needs."""
@@ -200,6 +192,12 @@ class Transfer:
             return "the video has no calibrated depth that shows the things used"
         if "things" not in features:
             return "the scene has no calibrated depth"
+        # By depth, a video of such a task could only be taken for another.
+        if (
+            self._tasks_without_depth
+            and self._by_colour.task(features) in self._tasks_without_depth
+        ):
+            return "its training demos of this task have no calibrated depth"
         return ""
 
 
