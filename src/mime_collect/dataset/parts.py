@@ -89,6 +89,11 @@ def usual_parts(of_takes: Sequence[Parts], option: str) -> Parts:
             f"half of the takes have only the left arm, and half only the right; choose with {option}"
         )
     best = max(usual, key=lambda parts: (len(parts.state_names), able(parts)))
+    if able(best) < total:
+        _log.warning(
+            "%d of %d takes lack a part that the rest have; to keep them, choose fewer with %s",
+            *(total - able(best), total, option),
+        )
     for part in best.lacking(Parts()):
         having = sum(count for parts, count in kinds.items() if part in parts.in_words)
         cure = f"; to use those alone, name it in {option}" if having else ""

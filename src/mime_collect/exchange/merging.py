@@ -67,7 +67,7 @@ def merge(source: Dataset, target: Dataset) -> Merged:
         outcomes = on_threads(partial(merger.merge_demo, stage), demos, source.path.name)
         merger.merge_calibrations(stage)
     merger.result.counts.update(filter(None, outcomes))
-    target.begun()
+    target.begun()  # since `participants` goes by the last listing
     doubts = Namesakes(target.logbook).doubts_among(target.participants())
     merger.result.notes += [question(*pair) for pair in doubts]
     if any(source.layout.journals.glob(f"*{JOURNAL_SUFFIX}")):

@@ -89,6 +89,7 @@ def test_ros_reads_it_and_tf2_puts_the_cameras_where_they_were(dataset, accepted
 
 
 def test_the_links_hang_together_as_in_rethinks_urdf(real_data, dataset, accepted, tmp_path):
+    pytest.importorskip("roslz4")
     urdf = ElementTree.parse(real_data / "baxter-urdf/baxter.urdf").findall("joint")
     by_child = {joint.find("child").get("link"): joint for joint in urdf}
     export(dataset, tmp_path / "a.bag", "bag", accepted[1:2], cameras=[])

@@ -37,6 +37,7 @@ def test_another_form_of_a_forgotten_recording_is_refused(dataset, forms, first,
 
 
 def test_the_table_of_a_forgotten_persons_exported_bag_is_refused(dataset, tmp_path):
+    pytest.importorskip("roslz4")
     export(dataset, tmp_path / "out.bag", "bag", [add_demo(dataset, participant="Quentin")])
     with rosbag.Bag(str(tmp_path / "out.bag")) as bag:
         events = [
