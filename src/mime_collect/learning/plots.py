@@ -9,6 +9,7 @@ from typing import Any, Iterator, Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
+from mime_collect.baxter.grippers import SHUT_BELOW
 from mime_collect.baxter.joints import ARM, ARM_JOINTS
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.learning.estimates import Estimate
@@ -47,8 +48,14 @@ def draw_trajectory(
     path: Path, trajectory: Trajectory, title: str, simulated: bool = False
 ) -> None:
     with new_plot(path, title, simulated, (8, 6), rows=2) as panels:
-        for axes, (side, arm) in zip(panels, ARM.items()):
+        for hand, (axes, (side, arm)) in enumerate(zip(panels, ARM.items())):
             axes.plot(trajectory.times, trajectory.joints[:, arm], label=ARM_JOINTS)
             axes.set(ylabel=f"{side.capitalize()} arm (rad)")
-        panels[0].legend(ncols=7, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
+            if trajectory.grippers is not None:
+                shut = trajectory.grippers[:, hand] < SHUT_BELOW
+                shade = {"color": "0.9", "label": "closed", "transform": axes.get_xaxis_transform()}
+                axes.fill_between(trajectory.times, 0, 1, where=shut, **shade)
+        panels[0].legend(
+            ncols=8, columnspacing=1, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False
+        )
         panels[1].set(xlabel="Seconds")
