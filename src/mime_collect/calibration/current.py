@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Mapping, NamedTuple
 
+import numpy as np
+
 from mime_collect.arrays import Floats, Image
 from mime_collect.baxter.mount import Mount
 from mime_collect.baxter.status import RobotStatus
@@ -62,10 +64,12 @@ def live_points(
     mount = surroundings.depth_mounts.get(camera)
     if info.latest and info.latest.message.header.frame_id == depth.latest.message.header.frame_id:
         mount = mount or surroundings.mounts.get(camera)  # depth is registered to colour
+    pose = mount.pose(robot.joints, robot.head_pan) if mount else None
+    if pose is None or np.isnan(pose).any():
+        return None
     pixels, scale_m = depth.decode(depth.latest.message)
     lens = live_lens(feeds.get(f"{camera}/depth_info", info), depth, pixels)
     lens = lens or live_lens(info, depth, pixels)
-    if not (mount and lens and scale_m):
+    if not (lens and scale_m):
         return None
-    points = sparse_points(pixels, scale_m, lens, _POINTS_ACROSS)
-    return moved(mount.pose(robot.joints, robot.head_pan), points)
+    return moved(pose, sparse_points(pixels, scale_m, lens, _POINTS_ACROSS))

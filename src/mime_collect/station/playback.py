@@ -60,12 +60,15 @@ def _confirm(
     dialog: Dialog, route: Route, trajectory: Trajectory, demonstrated: bool, look: Look
 ) -> Flow[bool]:
     note = f"They go slowly to the start, then play {trajectory.times[-1]:.0f} s of motion."
-    screen, checked_with, dialog.active_at = _CONFIRM._replace(note=note), None, dialog.now
+    blind = _CONFIRM._replace(note=f"{note} No depth camera checks their way there.")
+    screen, checked_with, dialog.active_at = blind, None, dialog.now
     while True:
         yield from dialog.cure_faults()
         if checked_with != _hands(dialog.robot):
             checked_with = _hands(dialog.robot)
             _check(dialog, trajectory, demonstrated)
+        if screen is blind and look(dialog.robot) is not None:
+            screen = _CONFIRM._replace(note=note)
         button = yield from dialog.wait(guidance(route, dialog.robot) or screen)
         if button == "back":
             return False

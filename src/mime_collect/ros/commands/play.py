@@ -38,19 +38,19 @@ class _HeadDepth:
     def __init__(self, rig: Rig, layout: Layout | None) -> None:
         self._rig, self._layout = rig, layout
         self._camera = next((n for n in rig.camera_names("human") if rig.cameras[n].depth), None)
-        sources = [s for s in rig.sources() if s.camera == self._camera and s.kind != "color"]
-        self._sources = sources if self._camera else []
+        sources = rig.sources("human") if self._camera else []
+        self._sources = [source for source in sources if source.kind != "color"]
         self._heard: dict[str, tuple[float, Any]] = {}
         for source in self._sources:
             rospy.Subscriber(
-                source.topic, rospy.AnyMsg, self._hear, source.topic, 1, _DEPTH_BUFFER_BYTES
+                source.topic, rospy.AnyMsg, self._hear, source.topic, buff_size=_DEPTH_BUFFER_BYTES
             )
 
     def _hear(self, message: Any, topic: str) -> None:
         self._heard[topic] = (time.monotonic(), message)
 
     def points(self, robot: RobotStatus) -> Floats | None:
-        if self._camera is None:
+        if self._camera is None or not self._heard:
             return None
         feeds = {source.stream: Feed(source, self._rig) for source in self._sources}
         for feed in feeds.values():
