@@ -18,6 +18,7 @@ from mime_collect.frame_dataset import FrameDataset
 from tests.support.board_takes import small_board_recording
 from tests.support.exports import add_two_cameras
 from tests.support.messages import RIG_TEXT, session, write_bag
+from tests.support.station import Bench
 from tests.support.study import run
 from tests.support.takes import add_demo
 
@@ -169,3 +170,24 @@ def test_the_loader_gives_the_same_items_without_room_for_its_cache(disk, given,
     for key in ("head/color", "head/depth"):
         assert all(here[i][key].equal(sound[i][key]) for i in range(len(sound)))
     assert list(disk.path.rglob(".*")) == []
+
+
+@pytest.mark.parametrize(
+    ("screen", "button"),
+    [("consent", "ok"), ("arrange", "ok"), ("keep", "ok"), ("keep", "back")],
+)
+def test_the_station_names_a_full_disk_and_goes_on_once_there_is_room(disk, screen, button):
+    dataset = Dataset.create(disk.path / "study")
+    Roster(dataset.layout).add("ana", trained=True)
+    bench = Bench(dataset)
+    bench.until(screen)
+    takes = {path.name for path in dataset.path.rglob("*.h5")}
+    disk.leave_free(0)
+    assert bench.press(button) == "error"
+    assert "No space left" in bench.screen.sentence
+    assert takes == {path.name for path in dataset.path.rglob("*.h5")}
+    assert list(dataset.path.rglob(".*")) == []
+    disk.leave_free(None)
+    assert bench.demo().complete
+    assert len(dataset.begun()) == 1
+    assert not verify(dataset)[1]

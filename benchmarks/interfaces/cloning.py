@@ -1,6 +1,6 @@
 """Simulated demos with video of 160x120, ten of each of a few tasks."""
 
-from benchmarks.interfaces.timing import call, mime
+from benchmarks.interfaces.timing import call, call_each, mime
 from mime_collect import Dataset
 from mime_collect.sim.tasks import TASKS
 from mime_collect.sim.trial import Trial
@@ -21,7 +21,11 @@ def measure(folder, tasks):
     take = demo.robot[0]
     yield "Trial()", call(lambda: Trial(take))
     trial = Trial(take)
-    yield "its images()", call(trial.images)
-    yield "its step() of 0.1 s", call(lambda: trial.step(take.joints[0], take.grippers[0], 0.1))
+
+    def act_and_look(tick):
+        trial.step(take.joints[tick], take.gripper_commands[tick], 0.1)
+        trial.images()
+
+    yield "its step() of 0.1 s, and images()", call_each(act_and_look, range(len(take)))
     if tasks == 2:
         yield "reproduce --repeats 0", mime("reproduce", data, "-o", folder / "all", "--repeats", 0)
