@@ -22,6 +22,7 @@ from mime_collect.cloning.examples import load_examples
 from mime_collect.cloning.inputs import scene_like
 from mime_collect.cloning.sight import things_in
 from mime_collect.cloning.training import train_model
+from mime_collect.cloning.transfer import Transfer
 from mime_collect.runtime.parallel import LOCAL, Workers
 from mime_collect.sim import corpus
 from mime_collect.sim.cameras import corpus_cameras, millimetres
@@ -80,6 +81,15 @@ def refusals(model, test):
     return {case: f"{refused[case]} of {count}" for case, count in asked.items()}
 
 
+def unknown_tasks_refused(model, test):
+    """Each quarter of the tasks in turn is left out of the training, and asked for."""
+    tasks, refused = sorted({demo.task for demo in model.demos}), 0
+    for unknown in (tasks[first::4] for first in range(4)):
+        lacking = Transfer([demo for demo in model.demos if demo.task not in unknown])
+        refused += sum(bool(lacking.answer(e.features).refusal) for e in test if e.task in unknown)
+    return f"{refused} of {len(test)}"
+
+
 def report(examples, exam, runs, folder):
     results = experiment.describe(examples, {name: exam.summary(of) for name, of in runs.items()})
     results["causes"] = {
@@ -105,6 +115,7 @@ def main(folder, seeds=3, workers=LOCAL):
                 paths = model.predict([example.features for example in test])
                 print("transfer's paths that would collide:", colliding(paths))
                 print("scenes that transfer refuses:", refusals(model, test), flush=True)
+                print("videos of unknown tasks refused:", unknown_tasks_refused(model, test))
     print_table(*figures.table(results))
     print(json.dumps(results["causes"], indent=1))
 

@@ -28,6 +28,7 @@ from mime_collect.learning.caches import cache_layout
 from mime_collect.learning.dealing import dealt_demos
 from mime_collect.ros import names
 from mime_collect.runtime.parallel import Workers
+from mime_collect.sim import corpus as sim_corpus
 from mime_collect.sim.cameras import corpus_cameras, millimetres
 from mime_collect.sim.scripted_demo import Recipe
 from mime_collect.sim.trial import Trial
@@ -100,6 +101,14 @@ def test_a_video_that_hides_one_of_its_tasks_things_is_refused(corpus, model):
     answer = Cloner(model).model.answer({**features, "shown": without_base})
     assert "looks like stack, but not all the things" in answer.refusal
     assert not np.ptp(answer.path.joints, axis=0).any()
+
+
+def test_a_video_of_a_task_that_it_has_not_learnt_is_refused(model, dataset, monkeypatch):
+    monkeypatch.setattr(sim_corpus, "TASKS", ["close-book"])
+    sim_corpus.simulate(dataset, 1, width=160)
+    (demo,) = dataset
+    with pytest.raises(MimeError, match="like none of the tasks"):
+        Cloner(model).predict(inputs.demo_video(demo), inputs.take_scene(demo.robot[0]))
 
 
 def test_work_on_something_too_flat_to_see_is_not_carried_to_a_bystander(unseen):

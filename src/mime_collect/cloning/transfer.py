@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Sequence
 
 import numpy as np
@@ -37,6 +37,7 @@ from mime_collect.learning.model_files import Arrays
 _USED_M = 0.09  # the robot's fingertips came this near to a thing
 _TOUCHED_M, _PASSED_BY_M = 0.02, 0.15  # how near a person's hands came to one
 _TREES = 100
+_ENOUGH_AGREEMENT, _STRANGEST_SHARE = 0.6, 0.01
 _STORED = ("glances", "action", "used", "times", "joints", "grippers")
 # How much two things may differ in each column for one unit of cost.
 _PLACE = {X: 0.1, Y: 0.1, BASE: 1, YAW: 0.4}
@@ -106,12 +107,22 @@ class _Recall:
         self._videos = np.array([getattr(demo, feature) for demo in demos], np.float32)
         self._tasks = np.array([demo.task for demo in demos])
         self._arms = np.array([demo.busier_arm for demo in demos])
-        self._tell_task, self._tell_arm = (
-            ExtraTreesClassifier(_TREES, max_features=0.2, random_state=seed).fit(
-                self._videos, labels
-            )
-            for labels in (self._tasks, self._arms)
-        )
+        self._forest = partial(ExtraTreesClassifier, _TREES, max_features=0.2, random_state=seed)
+        self._tell_task = self._forest().fit(self._videos, self._tasks)
+        self._tell_arm = self._forest().fit(self._videos, self._arms)
+
+    @cached_property
+    def _least_agreement(self) -> float:
+        """The share of trees that agree on nearly every known video, among those that never saw it."""
+        if len(self._tell_task.classes_) < 2:
+            return 0.0
+        forest = self._forest(bootstrap=True, oob_score=True).fit(self._videos, self._tasks)
+        return float(np.quantile(forest.oob_decision_function_.max(axis=1), _STRANGEST_SHARE))
+
+    def is_strange(self, features: Arrays) -> bool:
+        """Whether the trees agree less on this video's task than on a video of a task they know."""
+        agreement = self._tell_task.predict_proba(features[self._feature][None]).max()
+        return bool(agreement < _ENOUGH_AGREEMENT and agreement < self._least_agreement)
 
     def task(self, features: Arrays) -> str:
         return str(self._tell_task.predict(features[self._feature][None])[0])
@@ -174,6 +185,12 @@ class Transfer:
         pairings = [_paired(demo.used, things) for demo in demos]
         best = (costs + [pairing.cost for pairing in pairings]).argmin()
         path, pairing = demos[best].path, pairings[best]
+        if self._by_depth.is_strange(features):
+            refusal = (
+                "the video is like none of the tasks that the model has learnt; the nearest is "
+                f"{demos[best].task}. Train it on demos of this task"
+            )
+            return Answer(_standing_still(path), refusal=refusal)
         if _in_play(pairing.new) < _in_play(demos[best].used):
             refusal = (
                 f"the video looks like {demos[best].task}, but not all the things of that task are "
