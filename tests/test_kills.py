@@ -85,7 +85,8 @@ def test_storing_calibrations(dataset, tmp_path):
         stored = calibrations(dataset.layout)
         assert set(saved) <= {each.id for each in stored}
         assert all((dataset.layout.calibrations / each.recording).is_file() for each in stored)
-        assert len(list(dataset.layout.calibrations.glob(".unfinished-*"))) <= 1
+        assert len(list(dataset.layout.calibrations.glob(".*.lock"))) <= 1
+        assert len(list(dataset.layout.calibrations.glob("*/*.h5"))) <= 1
     assert not verify(dataset)[1]
 
 
@@ -114,4 +115,5 @@ def test_filling_the_loaders_cache(dataset):
     for seed in range(KILLS // 4):
         kill_at_random("cache", dataset, "", seed)
         assert pictures() == sound
-        assert sorted(path.suffixes[-2] for path in cache.iterdir()) == [".color", ".depth"]
+        filled = [path for path in cache.rglob("*") if path.is_file() and path.stat().st_size]
+        assert sorted(path.suffixes[-2] for path in filled) == [".color", ".depth"]

@@ -24,7 +24,7 @@ def write(path):
 
 def test_what_a_kill_left_is_cleared_by_the_next_output_of_that_computer(tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-c", DIES_WRITING, tmp_path / "killed"])
-    (leftover,) = tmp_path.iterdir()
+    (leftover,) = tmp_path.glob("*/killed")
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(socket, "gethostname", lambda: "another")
         write(tmp_path / "theirs")

@@ -6,14 +6,13 @@ import os
 import secrets
 import shutil
 import socket
+import zlib
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Iterator
 
 from mime_collect.errors import MimeError
 from mime_collect.runtime.files import open_lockable, publish, try_lock
-
-_SCRATCH = ".unfinished-"
 
 
 def check_new(path: Path) -> None:
@@ -28,27 +27,32 @@ def check_new(path: Path) -> None:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder in `parent`, for the body's use. Any that a kill left there is cleared first."""
-    claim = f".{socket.gethostname()}.lock"  # not every network disk shows another computer's locks
-    for other in parent.glob(f"{_SCRATCH}*"):
-        if _is_abandoned(other / claim):
-            shutil.rmtree(other, ignore_errors=True)
-    folder = parent / f"{_SCRATCH}{secrets.token_hex(4)}"
-    folder.mkdir(parents=True)
-    try:
-        # The claim gets its name once it is locked, so it is never taken for an abandoned one.
-        with open_lockable(folder / ".unlocked", "wb") as file:
+    # Only this computer's, since not every network disk shows another's locks.
+    prefix = f".unfinished-{zlib.crc32(socket.gethostname().encode()):08x}-"
+    for other in parent.glob(f"{prefix}*.lock"):
+        with suppress(OSError), open_lockable(other, "r+b") as file:
+            if try_lock(file):
+                _clear(other)
+    parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        # The lock is made first and removed last, so no kill leaves a folder without one.
+        lock = parent / f"{prefix}{secrets.token_hex(4)}.lock"
+        with open_lockable(lock, "wb") as file:
             with suppress(OSError):  # on a disk with no locks, nothing is cleared
-                if try_lock(file):
-                    (folder / ".unlocked").rename(folder / claim)
-            yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+                if not (try_lock(file) and lock.exists()):
+                    continue  # another run took it for a leftover, just before it was locked
+            try:
+                lock.with_suffix("").mkdir()
+                yield lock.with_suffix("")
+            finally:
+                _clear(lock)
+            return
 
 
-def _is_abandoned(claim: Path) -> bool:
-    with suppress(OSError), open_lockable(claim, "r+b") as file:
-        return try_lock(file)
-    return False
+def _clear(lock: Path) -> None:
+    shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+    with suppress(OSError):
+        lock.unlink()
 
 
 @contextmanager
