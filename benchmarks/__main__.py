@@ -16,7 +16,7 @@ def run(name, *options, python=sys.executable):
 
 
 run("recording")
-run("recording", "--cameras=6", *ALONE)
+run("recording", "--cameras=8", *ALONE)
 run("recording", "--paper-rig", *ALONE)
 if PYTHON_38.exists():
     print("\nOn Python 3.8:")

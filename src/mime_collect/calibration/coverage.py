@@ -18,10 +18,10 @@ from mime_collect.calibration.board import MARKS_M
 from mime_collect.calibration.current import live_lens, stated_mount
 from mime_collect.calibration.detection import BoardFinder
 from mime_collect.calibration.hand_eye import least_turn_deg
-from mime_collect.calibration.refusals import words
 from mime_collect.calibration.viewpoints import LOOKS_HZ, expected_link
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.wire import UnreadableError
+from mime_collect.dataset.camera import camera_words
 from mime_collect.dataset.lens import Lens
 
 _AMPLE = 1.6  # times what the solver needs, since it looks at other frames
@@ -69,12 +69,14 @@ class _Watched:
         name = self.name.replace("_", " ")
         if self.link not in HANDS:
             share = len(self.poses) / (_AMPLE * refusals.LEAST_FIXED_VIEWS)
-            return Need(name, min(share, 1), f"Let the {words(name)} see the board.", self.name)
+            return Need(
+                name, min(share, 1), f"Let the {camera_words(name)} see the board.", self.name
+            )
         views = len(self.poses) / (_AMPLE * refusals.LEAST_MOVING_VIEWS)
         turn_deg = least_turn_deg(np.array(self.poses)) if self.poses else 0.0
         turns = turn_deg / (refusals.LEAST_TURN_DEG + _SPARE_TURN_DEG)
         if not self._sees_board:
-            advice = f"Point the {words(name)} at the board, from about 35 cm."
+            advice = f"Point the {camera_words(name)} at the board, from about 35 cm."
         elif turns < views:
             advice = f"Tilt and twist the {HANDS[self.link]} hand further, in every direction."
         else:

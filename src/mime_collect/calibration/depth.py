@@ -12,10 +12,9 @@ from mime_collect.arrays import Floats
 from mime_collect.baxter.mount import HANDS, Mount
 from mime_collect.calibration.fitting import moved, nudge, robust_fit
 from mime_collect.calibration.planes import ON_PLANE_M, main_plane
-from mime_collect.calibration.refusals import words
 from mime_collect.calibration.viewpoints import depth_views
 from mime_collect.dataset.calibration import CameraCalibration
-from mime_collect.dataset.camera import Camera
+from mime_collect.dataset.camera import Camera, camera_words
 from mime_collect.dataset.take import Take
 
 _log = logging.getLogger(__name__)
@@ -34,7 +33,7 @@ def with_depth(
     if len(clouds) <= len(frames) / 3 or (offset is None and link not in HANDS):
         if camera.depth:
             _log.warning(
-                "the depth of the %s could not be held against the board", words(camera.name)
+                "the depth of the %s could not be held against the board", camera_words(camera.name)
             )
         known = None if offset is None else Mount.from_matrix(link, depth_mount)
         return by_color._replace(depth_mount=known), []

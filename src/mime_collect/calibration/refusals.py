@@ -9,6 +9,7 @@ from mime_collect.baxter.mount import HANDS, Link
 from mime_collect.calibration.board import SQUARE_M
 from mime_collect.calibration.fitting import RefusedError, check_error, rms_mm
 from mime_collect.calibration.hand_eye import Eye, SolvedEye, Track, least_turn_deg, rough_latency
+from mime_collect.dataset.camera import camera_words
 
 LEAST_MOVING_VIEWS, LEAST_FIXED_VIEWS = 20, 5
 LEAST_TURN_DEG = 6.0
@@ -19,13 +20,9 @@ _MAX_TILT_DEG = 3.0
 _MOVED_M = 0.003
 
 
-def words(camera: str) -> str:
-    return camera.replace("_", " ") + " camera"
-
-
 def no_lens(camera: str) -> RefusedError:
     return RefusedError(
-        f"The {words(camera)} sends no camera_info, or a blank one.",
+        f"The {camera_words(camera)} sends no camera_info, or a blank one.",
         "Name its `info` topic in the rig, or measure its lens with ROS's camera_calibration.",
     )
 
@@ -35,17 +32,18 @@ def check_views(camera: str, link: Link, eye: Eye) -> None:
     if link not in HANDS:
         if count < LEAST_FIXED_VIEWS:
             raise RefusedError(
-                f"The {words(camera)} hardly saw the board.",
+                f"The {camera_words(camera)} hardly saw the board.",
                 "Lay it in plain view, or leave that camera out of the rig that you calibrate.",
             )
         if link == "base" and least_turn_deg(eye.views.poses) > LEAST_TURN_DEG / 2:
             raise RefusedError(
-                f"The {words(camera)} moves about the board.",
+                f"The {camera_words(camera)} moves about the board.",
                 "On a hand, name it like left_wrist or give it a `mount`. Or tape the board down.",
             )
     elif count < LEAST_MOVING_VIEWS:
         raise RefusedError(
-            f"The {words(camera)} saw the board in {count} pictures, and {LEAST_MOVING_VIEWS} are needed.",
+            f"The {camera_words(camera)} saw the board in {count} pictures, "
+            f"and {LEAST_MOVING_VIEWS} are needed.",
             "Point it at the board from about 35 cm, and move slowly.",
         )
 
@@ -54,11 +52,11 @@ def check_hand(camera: str, eye: Eye, other_hand: Track) -> None:
     """Raise unless the camera turned with its own hand, and enough."""
     own, other = (rough_latency(Eye(hand, eye.views))[1] for hand in (eye.hand, other_hand))
     if other < own / 3:
-        raise RefusedError(f"The {words(camera)} moves with the other arm.", SWAPPED_CURE)
+        raise RefusedError(f"The {camera_words(camera)} moves with the other arm.", SWAPPED_CURE)
     turn_deg = least_turn_deg(eye.hand.at(eye.views.seconds))
     if turn_deg < LEAST_TURN_DEG:
         raise RefusedError(
-            f"Too little rotation: the {words(camera)} swung by {turn_deg:.0f}° in its steadiest "
+            f"Too little rotation: the {camera_words(camera)} swung by {turn_deg:.0f}° in its steadiest "
             f"direction, and {LEAST_TURN_DEG:.0f}° is needed.",
             "Tilt and twist the hand every way.",
         )
@@ -69,7 +67,7 @@ def check_steady(camera: str, solved: SolvedEye) -> None:
     along_table_m = solved.held_out_m[..., :2]
     if any(_steps(along_table_m, split) for split in range(3, len(along_table_m) - 2)):
         raise RefusedError(
-            f"The board moved during the recording, or the {words(camera)} did.",
+            f"The board moved during the recording, or the {camera_words(camera)} did.",
             "Tape the board down, and tighten the camera.",
         )
 
@@ -103,7 +101,9 @@ def checked_error_mm(camera: str, solved: SolvedEye) -> float:
     cure = "Keep the board flat and still, tighten the camera, and check its camera_info."
     outliers = 1 - solved.inliers.mean()
     if outliers > _MAX_OUTLIER_SHARE:
-        raise RefusedError(f"{outliers:.0%} of the {words(camera)}'s views are outliers.", cure)
+        raise RefusedError(
+            f"{outliers:.0%} of the {camera_words(camera)}'s views are outliers.", cure
+        )
     error_mm = rms_mm(solved.held_out_m[solved.inliers])
-    check_error(f"The {words(camera)}", error_mm, cure)
+    check_error(f"The {camera_words(camera)}", error_mm, cure)
     return error_mm

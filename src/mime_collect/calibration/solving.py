@@ -19,7 +19,6 @@ from mime_collect.calibration.depth import with_depth
 from mime_collect.calibration.detection import BoardFinder
 from mime_collect.calibration.fitting import RefusedError
 from mime_collect.calibration.hand_eye import Eye, SolvedEye, Track, solve_fixed_eye, solve_hand_eye
-from mime_collect.calibration.refusals import words
 from mime_collect.calibration.viewpoints import (
     expected_link,
     joint_samples,
@@ -27,7 +26,7 @@ from mime_collect.calibration.viewpoints import (
     spread_rows,
 )
 from mime_collect.dataset.calibration import Calibration, CameraCalibration
-from mime_collect.dataset.camera import Camera
+from mime_collect.dataset.camera import Camera, camera_words
 from mime_collect.dataset.storage.records import new_id, now_iso
 from mime_collect.dataset.take import Take
 from mime_collect.runtime.progress import progress
@@ -78,9 +77,9 @@ def _color_cameras(take: Take) -> list[Camera]:
     expected = take.description.get("expected", ())
     for name, camera in take.cameras.items():
         if camera.color is None and f"{name}/color" in expected:
-            raise RefusedError(f"The {words(name)} sent no pictures.", "Run `mime doctor`.")
+            raise RefusedError(f"The {camera_words(name)} sent no pictures.", "Run `mime doctor`.")
         if camera.color is None:
-            _log.warning("the %s has no colour, so it cannot see the board", words(name))
+            _log.warning("the %s has no colour, so it cannot see the board", camera_words(name))
         elif camera.lens is None:
             raise refusals.no_lens(name)
     return [camera for camera in take.cameras.values() if camera.color]

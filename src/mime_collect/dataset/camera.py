@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from mime_collect.baxter.mount import Mount
     from mime_collect.dataset.recorded import Recorded
 
-__all__ = ["Camera", "Frames"]
-
 _SAME_LENS = 0.01  # of the image's width
 
 
@@ -192,3 +190,8 @@ class Camera:
             return joined([])
         color = View(self.color[tick], self.lens, self.pose[tick]) if self.color else None
         return cloud_of(self._depth_view(self.depth, tick), self.depth_scale, color, stride)
+
+
+def camera_words(stream: str) -> str:
+    """`left wrist camera` for `left_wrist/color`."""
+    return stream.split("/")[0].replace("_", " ") + " camera"

@@ -35,8 +35,3 @@ class Measures(TypedDict, total=False):
 
 def severity(serious: object) -> str:
     return SERIOUS if serious else MINOR
-
-
-def camera_words(stream: str) -> str:
-    """`left wrist camera` for `left_wrist/color`."""
-    return stream.split("/")[0].replace("_", " ") + " camera"

@@ -14,10 +14,11 @@ from mime_collect.baxter.mount import HANDS
 from mime_collect.calibration import lag
 from mime_collect.calibration.refusals import SWAPPED_CURE
 from mime_collect.calibration.viewpoints import expected_link, joint_samples, spread_rows
+from mime_collect.dataset.camera import camera_words
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.quality.check import Check, robot_take, stamped_take
-from mime_collect.quality.finding import SERIOUS, Finding, camera_words, severity
+from mime_collect.quality.finding import SERIOUS, Finding, severity
 from mime_collect.quality.glimpses import small
 
 _NOTICED_LAG_S, _SERIOUS_LAG_S = 0.1, 0.25

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from mime_collect.arrays import Image, Mask
+from mime_collect.dataset.camera import camera_words
 from mime_collect.dataset.take import Take
 from mime_collect.quality import outcome
-from mime_collect.quality.finding import MINOR, SERIOUS, Finding, camera_words, severity
+from mime_collect.quality.finding import MINOR, SERIOUS, Finding, severity
 from mime_collect.quality.glimpses import Glimpses, differences, limbs, small
 from mime_collect.quality.pictures import gray
 

@@ -10,9 +10,9 @@ from mime_collect.arrays import Image
 from mime_collect.calibration.coverage import Coverage
 from mime_collect.calibration.fitting import RefusedError
 from mime_collect.calibration.keeping import Span, new_recording, solve_and_keep, with_place
-from mime_collect.calibration.refusals import words
 from mime_collect.capture.recorder import Recorder
 from mime_collect.dataset.calibration import Calibration
+from mime_collect.dataset.camera import camera_words
 from mime_collect.dataset.storage.layout import Layout
 from mime_collect.errors import MimeError
 from mime_collect.station.dialog import Dialog, Flow
@@ -114,7 +114,7 @@ class Calibrating:
                 screen = screen._replace(note=f"Nothing comes from {silent[0]}. Check its cable.")
             camera = (missing or needs[0]).camera
             self._look(dialog, coverage, camera)
-            aiming = camera and f"The {words(camera)}"
+            aiming = camera and f"The {camera_words(camera)}"
             screen = screen._replace(timer_s=int(dialog.now - began), aiming=aiming)
             button = yield from dialog.show(screen)
             if button == "back":
