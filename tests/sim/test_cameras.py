@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import mujoco
 import numpy as np
 import pytest
 
@@ -29,6 +32,25 @@ def test_a_ball_is_drawn_where_opencv_projects_it(distortion):
         0
     ]
     assert np.abs(drawn - projected.ravel()).max() < 0.4
+
+
+def test_cameras_on_several_threads_never_draw_at_once(monkeypatch):
+    view, draw, events = World(Scene()).view(), mujoco.mjr_render, []
+
+    def slow_draw(*arguments):
+        events.append("begin")
+        time.sleep(0.05)
+        draw(*arguments)
+        events.append("end")
+
+    def film(name):
+        for _ in range(3):
+            SimCamera(usual_mount(name), (64, 48)).capture(view)
+
+    monkeypatch.setattr(mujoco, "mjr_render", slow_draw)
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(film, ("head", "left_wrist", "right_wrist")))
+    assert events == ["begin", "end"] * 9
 
 
 def test_the_corpus_holds_what_a_station_stores(dataset, monkeypatch):

@@ -22,6 +22,8 @@ from mime_collect.errors import MimeError
 _NEAR_M, _FAR_M = 0.02, 8.0
 _MOST_SHAPES = 400
 _of_thread = threading.local()
+# Mesa looks into every thread's context as it draws, and crashes if that one is drawing too.
+_DRAWING = threading.Lock()
 
 
 def _has_osmesa() -> bool:
@@ -120,11 +122,13 @@ def _renderer() -> _Renderer:
 
 def require_opengl() -> None:
     """Raise now, with the cure, if nothing could be drawn later."""
-    _renderer()
+    with _DRAWING:
+        _renderer()
 
 
 def render(
     model: Any, positions: Floats, pose: Floats, focal_px: float, size: tuple[int, int]
 ) -> tuple[Image, Image]:
     """RGB and 1 / depth in metres, through a centred pinhole whose optical frame is at `pose`."""
-    return _renderer().render(model, positions, pose, focal_px, size)
+    with _DRAWING:
+        return _renderer().render(model, positions, pose, focal_px, size)
