@@ -61,28 +61,29 @@ class Lens(NamedTuple):
 
     def project(self, xyz: Floats) -> Floats:
         """(..., 2) pixels of (..., 3) points; NaN for one that the lens cannot see."""
-        xyz = np.asarray(xyz, float)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            flat = np.where(xyz[..., 2:] > 0, xyz[..., :2] / xyz[..., 2:], np.nan)
+        # By columns, since NumPy is slow along a last axis this short.
+        x, y, z = np.moveaxis(np.asarray(xyz, float), -1, 0)
+        ahead = np.where(z > 0, z, np.nan)
+        with np.errstate(invalid="ignore"):
+            x, y = x / ahead, y / ahead
         if self.distortion:
             # Far outside the picture the polynomial folds back, and would put the point inside.
-            flat[np.hypot(flat[..., 0], flat[..., 1]) > _widest(self)] = np.nan
-            flat = self._distorted(flat)
-        return np.asarray(flat * [self.fx, self.fy] + [self.cx, self.cy])
+            x = np.where(x * x + y * y > _widest(self) ** 2, np.nan, x)
+            x, y = self._distorted(x, y)
+        return np.stack([x * self.fx + self.cx, y * self.fy + self.cy], axis=-1)
 
-    def _distorted(self, flat: Floats) -> Floats:
-        x, y = flat[..., 0], flat[..., 1]
+    def _distorted(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         square = x * x + y * y
         if self.fisheye:
             radius = np.maximum(np.sqrt(square), 1e-12)
             angle = np.arctan(radius)
-            bent = angle * np.polyval([*self.distortion[::-1], 1], angle * angle)
-            return np.asarray(flat * (bent / radius)[..., None])
+            radial = angle * np.polyval([*self.distortion[::-1], 1], angle * angle) / radius
+            return x * radial, y * radial
         k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = (*self.distortion, *[0.0] * 7)[:12]
         radial = np.polyval([k3, k2, k1, 1], square) / np.polyval([k6, k5, k4, 1], square)
         across = 2 * p1 * x * y + p2 * (square + 2 * x * x) + (s1 + s2 * square) * square
         down = p1 * (square + 2 * y * y) + 2 * p2 * x * y + (s3 + s4 * square) * square
-        return np.stack([x * radial + across, y * radial + down], axis=-1)
+        return x * radial + across, y * radial + down
 
     def rays(self, pixels: Floats) -> Floats:
         """For (..., 2) pixels, the (..., 2) x and y of what each one sees at z = 1."""
@@ -126,6 +127,6 @@ def _all_rays(lens: Lens) -> Image:
 def _widest(lens: Lens) -> float:
     """How far from the axis, at z = 1, distortion still carries points outwards."""
     radii = np.tan(np.linspace(0, 1.55, 1000))
-    bent = lens._distorted(np.column_stack([radii, radii]) / np.sqrt(2))
-    turned = np.flatnonzero(np.diff(bent.sum(axis=1)) <= 0)
+    x, y = lens._distorted(radii / np.sqrt(2), radii / np.sqrt(2))
+    turned = np.flatnonzero(np.diff(x + y) <= 0)
     return float(radii[turned[0]]) if len(turned) else np.inf

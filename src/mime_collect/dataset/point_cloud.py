@@ -6,7 +6,7 @@ from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from mime_collect.arrays import Floats, Image
+from mime_collect.arrays import Floats, Image, Indices
 from mime_collect.dataset.lens import Lens
 
 _UNSEEN_GREY = 128
@@ -31,25 +31,32 @@ class View(NamedTuple):
 
 
 def project(xyz: Floats, lens: Lens | None, pose: Floats) -> Floats:
-    xyz = np.asarray(xyz, float)
     if lens is None:
-        return np.full((*xyz.shape[:-1], 2), np.nan)
-    return lens.project((xyz - pose[:3, 3]) @ pose[:3, :3])
+        return np.full((*np.shape(xyz)[:-1], 2), np.nan)
+    to_camera = pose[:3, :3].T
+    columns = to_camera @ np.reshape(xyz, (-1, 3)).T - to_camera @ pose[:3, 3:]
+    return lens.project(columns.T).reshape(*np.shape(xyz)[:-1], 2)
 
 
 def cloud_of(depth: View, scale_m: float, color: View | None, stride: int = 1) -> Cloud:
     grid = depth.points(scale_m)[::stride, ::stride]
-    known = np.isfinite(grid[..., 0])
-    points = grid[known]
-    if color and color.lens == depth.lens and np.allclose(color.pose, depth.pose, atol=5e-4):
-        return Cloud(points, color.image[::stride, ::stride][known])
-    colors = np.full(points.shape, _UNSEEN_GREY, np.uint8)
-    if color:
-        pixels = np.rint(project(points, color.lens, color.pose))
-        seen = ((pixels >= 0) & (pixels < color.image.shape[1::-1])).all(axis=1)
-        across, down = pixels[seen].astype(int).T
-        colors[seen] = color.image[down, across]
+    known = np.flatnonzero(np.isfinite(grid[..., 0]))
+    points = _pixels_at(grid, known)
+    if color is None:
+        return Cloud(points, np.full(points.shape, _UNSEEN_GREY, np.uint8))
+    if color.lens == depth.lens and np.allclose(color.pose, depth.pose, atol=5e-4):
+        return Cloud(points, _pixels_at(color.image[::stride, ::stride], known))
+    across, down = np.rint(project(points, color.lens, color.pose)).T
+    height, width = color.image.shape[:2]
+    seen = (across >= 0) & (across < width) & (down >= 0) & (down < height)
+    colors = _pixels_at(color.image, np.where(seen, down * width + across, 0).astype(int))
+    colors[~seen] = _UNSEEN_GREY
     return Cloud(points, colors)
+
+
+def _pixels_at(image: Image, places: Indices) -> Image:
+    """By their places in reading order, which is several times quicker than by a mask."""
+    return image.reshape(-1, 3).take(places, axis=0)
 
 
 def joined(clouds: Sequence[Cloud]) -> Cloud:
