@@ -41,7 +41,7 @@ def test_a_shift_on_the_baxter_rig_through_an_unplugged_camera_and_a_reboot(ros)
     assert list(take.cameras) == ["head", "left_wrist", "right_wrist"]
     for wrist in (take.cameras["left_wrist"], take.cameras["right_wrist"]):
         assert wrist.color[0].shape == (400, 640, 3)
-        assert wrist.valid.mean() > 0.5  # though its clock is 2.3 s from this PC's
+        assert wrist.valid.sum() > len(wrist.color.stream) / 2  # though its clock is 2.3 s off
         assert wrist.intrinsics[:2, 2] == pytest.approx([320, 200], abs=1)
         assert np.isfinite(wrist.pose).any()
     assert not verify(dataset)[1]

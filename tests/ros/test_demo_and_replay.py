@@ -17,7 +17,11 @@ def test_the_demo_script_collects_on_a_master_of_its_own(ros):
     assert demo.id in output
     assert (demo.complete, demo.simulated) == (True, True)
     take = demo.robot[0]
-    assert all(camera.valid.mean() > 0.8 for camera in take.cameras.values())
+    # A busy machine draws fewer pictures. Each one that is drawn must be kept, and be in time.
+    for camera in take.cameras.values():
+        for stream in (camera.color.stream, camera.depth.stream):
+            assert set(np.diff(stream.messages["sequence"])) == {1}
+            assert camera.valid.sum() > 0.9 * len(stream)
     assert (len(take.cameras), list(demo.human.cameras)) == (3, ["head"])
     assert np.nanmax(np.ptp(take.grippers, axis=0)) > 50
     assert np.isfinite([take.joints, take.velocities, take.efforts]).all()
