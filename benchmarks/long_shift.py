@@ -48,6 +48,12 @@ def staff_work(dataset, period):
         delete_demos(dataset, demos[:1], "staff")
 
 
+def lost_after_sending(stream):
+    """The simulator numbers each frame that it sends, and skips those that it is too late to draw."""
+    numbers = stream.messages["sequence"]
+    return int(numbers.max() - numbers.min()) + 1 - len(stream)
+
+
 def outcome(dataset):
     demos = dataset.select(complete=True)
     takes = [take for demo in demos for take in demo.takes]
@@ -58,7 +64,9 @@ def outcome(dataset):
         "demos kept; deleted": f"{len(demos)}; {len(dataset.removed())}",
         "demos of renamed tasks": sum(demo.task.startswith("renamed-") for demo in demos),
         "calibrated takes": f"{sum(bool(take.calibration) for take in takes)} of {len(takes)}",
-        "frames dropped": f"{sum(s.health.dropped for s in images)} of {sum(map(len, images))}",
+        "frames stored": sum(map(len, images)),
+        "frames missing": sum(stream.health.dropped for stream in images),
+        "of those, sent by the simulator": sum(map(lost_after_sending, images)),
         "serious findings": dict(serious) or 0,
         "damaged files": len(verify(dataset)[1]),
     }

@@ -17,7 +17,8 @@ def measure(folder, count):
     yield "list", mime("list", data)
     yield "init", mime("init", data)
     yield "status", mime("status", data)
-    yield "roster add", mime("roster", "add", data, "someone new", "--consented", *_STAFF)
+    people = [*Dataset(data).participants(), "someone new"]
+    yield "roster add, everyone", mime("roster", "add", data, *people, "--consented", *_STAFF)
     yield "roster assign", mime("roster", "assign", data, "someone new", "pour", *_STAFF)
     yield "roster list", mime("roster", "list", data)
     yield "roster remove", mime("roster", "remove", data, "someone new")
