@@ -16,6 +16,7 @@ from mime_collect.dataset.storage.journal import JournalWriter
 from mime_collect.dataset.storage.take_schema import StreamDescription
 from mime_collect.errors import MimeError
 
+_BACKLOG_BYTES = 100 * 10**6  # over three seconds of colour at 640x480 and 30 Hz
 _OFFLINE_BACKLOG = 8
 UNREADABLE_LIMIT = 10
 
@@ -33,22 +34,16 @@ class _Frame(NamedTuple):
 
 
 class ImageWriter:
-    """Live, it never makes the sender wait: frames queue up, and are lost past `budget_bytes`."""
+    """Live, it never makes the sender wait: frames queue up, and are lost past a limit."""
 
     def __init__(
-        self,
-        feed: Feed,
-        journal: JournalWriter,
-        live: bool,
-        budget_bytes: float,
-        fail: Callable[[Exception], None],
+        self, feed: Feed, journal: JournalWriter, live: bool, fail: Callable[[Exception], None]
     ) -> None:
         self.discarded = 0
         self._dropped_in_a_row = 0
         self._feed = feed
         self._journal = journal
         self._live = live
-        self._budget_bytes = budget_bytes
         self._queue: queue.Queue[Arrival | None] = queue.Queue(0 if live else _OFFLINE_BACKLOG)
         self._thread = threading.Thread(
             target=self._run, args=(fail,), name=feed.source.stream, daemon=True
@@ -56,7 +51,7 @@ class ImageWriter:
         self._thread.start()
 
     def put(self, arrival: Arrival) -> None:
-        if self._live and self._queue.qsize() * len(arrival.message.data) > self._budget_bytes:
+        if self._live and self._queue.qsize() * len(arrival.message.data) > _BACKLOG_BYTES:
             self.discarded += 1
         else:
             self._queue.put(arrival)

@@ -18,7 +18,6 @@ from mime_collect.dataset.storage.take_schema import TakeNotes
 from mime_collect.errors import MimeError
 
 RESERVE_BYTES = 32 * 2**20
-_BACKLOG_BYTES = 300 * 2**20  # two seconds of three 640x480 RGBD cameras
 _SYNC_PERIOD_S = 0.25
 _CLOCK_JUMP_NS = 2 * 10**9
 _LEAD_IN_NS = 150_000_000  # a take's first picture is as old as its camera's latency
@@ -51,12 +50,10 @@ class Recording:
         self._unreadable: Counter[str] = Counter()
         self._rows: deque[tuple[Feed, Arrival]] = deque()
         self._declared: set[str] = set()
-        cameras = [feed for feed in feeds if feed.source.is_image]
         self._writers = {
-            feed.source.stream: ImageWriter(
-                feed, self.journal, live, _BACKLOG_BYTES / len(cameras), self.fail
-            )
-            for feed in cameras
+            feed.source.stream: ImageWriter(feed, self.journal, live, self.fail)
+            for feed in feeds
+            if feed.source.is_image
         }
         self._stopping = threading.Event()
         self._syncer = threading.Thread(target=self._keep_synced, name="journal", daemon=True)

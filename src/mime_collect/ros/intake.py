@@ -20,7 +20,8 @@ _BOOTED_NS = time.time_ns() - time.monotonic_ns()
 
 def live_recorder(rig: Rig, clock: Callable[[], int] | None = None) -> Recorder:
     """A recorder that hears the rig's topics, whatever their types."""
-    prepare_to_record()
+    images = {source.topic for source in rig.sources() if source.is_image}
+    prepare_to_record(len(images))
     if clock is None and rospy.get_param("/use_sim_time", False):
         clock = ros_time_ns
     recorder = Recorder(rig, clock) if clock else Recorder(rig, steady_time_ns, time.time_ns)
@@ -31,7 +32,6 @@ def live_recorder(rig: Rig, clock: Callable[[], int] | None = None) -> Recorder:
             topic, sender["type"], sender["message_definition"], _serialized(message), arrival_ns
         )
 
-    images = {source.topic for source in rig.sources() if source.is_image}
     for topic in recorder.topics:
         size = _BUFFER_BYTES if topic in images else 2**16
         rospy.Subscriber(topic, rospy.AnyMsg, hear, topic, buff_size=size, tcp_nodelay=True)

@@ -7,6 +7,7 @@ import time
 
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import Rig
+from mime_collect.capture.thrift import share_one_heap
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.dataset.people.identity import clean_name
@@ -25,6 +26,7 @@ def record_once(dataset: Dataset, rig: Rig, task: str, participant: str, seconds
     task, participant = dataset.task_slug(task), clean_name(participant)
     for outcome in recover_and_check(dataset):
         print(outcome.message, file=sys.stderr)
+    share_one_heap()
     join_ros("mime_record", anonymous=True, disable_signals=True, argv=[])
     recorder = live_recorder(rig)
     _await_topics(recorder)

@@ -17,6 +17,7 @@ from sensor_msgs.msg import Image
 from mime_collect.arrays import fitted
 from mime_collect.capture.feed import Feed
 from mime_collect.capture.recorder import Recorder, Stopped
+from mime_collect.capture.thrift import share_one_heap
 from mime_collect.capture.wire import UnreadableError
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.storage import trash
@@ -203,6 +204,7 @@ def _diagnosis(feed: Feed, now_ns: int) -> Any:
 
 
 def main() -> None:
+    share_one_heap()
     with node.running("mime_recorder"):
         node.end_with_master()
         dataset = node.node_dataset()
