@@ -14,6 +14,8 @@ from mime_collect.capture import image_writer
 from mime_collect.capture.recorder import Recorder
 from mime_collect.capture.rig import Rig
 from mime_collect.dataset.storage import codecs, depth_coding
+from mime_collect.dataset.storage.image_stream import ImageStreamEncoder
+from mime_collect.dataset.storage.journal import JournalWriter
 from mime_collect.quality.checking import check_take
 from mime_collect.ros.messages import baxter_type
 from tests.support.messages import RIG, at, deliver, image, joint_state, serialized, session
@@ -173,6 +175,26 @@ def test_a_slow_encoder_costs_frames_only_past_the_backlog(dataset, monkeypatch,
     assert all(np.array_equal(raw[i], depth_map(i)) for i in range(10))
     assert len(raw) + raw.health.dropped >= 30
     assert (len(raw) == 30) == (budget_frames == 1000)
+
+
+def test_a_stalled_disk_costs_no_frames(dataset, monkeypatch):
+    go, now, append = threading.Event(), [at(0).to_nsec()], JournalWriter.append
+    monkeypatch.setattr(image_writer, "_BACKLOG_BYTES", 10 * depth_map(0).nbytes)
+    recorder = Recorder(RIG, lambda: now[0])
+    recorder.start(dataset.layout, dataset.begin_demo("pour", "ana").id)
+    monkeypatch.setattr(JournalWriter, "append", lambda *a: go.wait() and append(*a))
+    encoded, encode = threading.Semaphore(0), ImageStreamEncoder.encode
+    monkeypatch.setattr(ImageStreamEncoder, "encode", lambda *a: encoded.release() or encode(*a))
+    frames = [event for event in session() if event[0] == "/head/depth"]
+    try:
+        for first in range(0, 30, 5):
+            deliver(recorder, frames[first : first + 5])
+            assert all(encoded.acquire(timeout=30) for _ in range(5))
+    finally:
+        go.set()
+    now[0] = at(1).to_nsec()
+    recorder.stop().stored.result()
+    assert len(dataset[0].robot[0].streams["head/depth"]) == 30
 
 
 def test_silent_and_frozen_cameras_are_troubles():

@@ -1,9 +1,10 @@
-"""Encodes one camera stream into a journal, on a thread of its own."""
+"""Encodes one camera stream, on a thread of its own."""
 
 from __future__ import annotations
 
 import queue
 import threading
+from collections import deque
 from itertools import chain, islice
 from typing import Callable, Iterator, NamedTuple
 
@@ -12,7 +13,7 @@ from mime_collect.capture import images
 from mime_collect.capture.feed import Arrival, Feed
 from mime_collect.capture.wire import UnreadableError
 from mime_collect.dataset.storage.image_stream import ImageStreamEncoder
-from mime_collect.dataset.storage.journal import JournalWriter
+from mime_collect.dataset.storage.sample import Sample
 from mime_collect.dataset.storage.take_schema import StreamDescription
 from mime_collect.errors import MimeError
 
@@ -36,13 +37,13 @@ class _Frame(NamedTuple):
 class ImageWriter:
     """Live, it never makes the sender wait: frames queue up, and are lost past a limit."""
 
-    def __init__(
-        self, feed: Feed, journal: JournalWriter, live: bool, fail: Callable[[Exception], None]
-    ) -> None:
+    def __init__(self, feed: Feed, live: bool, fail: Callable[[Exception], None]) -> None:
+        # Frames wait for the disk here, where they are thirty times smaller than in the queue.
+        self.encoded: deque[Sample] = deque()
+        self.description: StreamDescription = {}  # filled in before the first of them
         self.discarded = 0
         self._dropped_in_a_row = 0
         self._feed = feed
-        self._journal = journal
         self._live = live
         self._queue: queue.Queue[Arrival | None] = queue.Queue(0 if live else _OFFLINE_BACKLOG)
         self._thread = threading.Thread(
@@ -57,7 +58,7 @@ class ImageWriter:
             self._queue.put(arrival)
 
     def close(self) -> None:
-        """Return once every frame is in the journal."""
+        """Return once every frame is encoded."""
         self._queue.put(None)
         self._thread.join()
 
@@ -109,6 +110,6 @@ class ImageWriter:
                 "encoding": images.encoding_of(arrival.message),
                 "frame_id": arrival.message.header.frame_id,
             }
-            self._journal.declare(source.stream, encoder.describe(pixels, depth_scale, origin))
+            self.description = encoder.describe(pixels, depth_scale, origin)
         sample = encoder.encode(pixels, arrival.stamp_ns, arrival.arrival_ns)
-        self._journal.append(sample._replace(sequence=arrival.sequence, frozen=arrival.frozen))
+        self.encoded.append(sample._replace(sequence=arrival.sequence, frozen=arrival.frozen))

@@ -51,7 +51,7 @@ class Recording:
         self._rows: deque[tuple[Feed, Arrival]] = deque()
         self._declared: set[str] = set()
         self._writers = {
-            feed.source.stream: ImageWriter(feed, self.journal, live, self.fail)
+            feed.source.stream: ImageWriter(feed, live, self.fail)
             for feed in feeds
             if feed.source.is_image
         }
@@ -120,7 +120,7 @@ class Recording:
             writer.close()
             self._unreadable[stream] += writer.discarded
         try:
-            self._write_rows()
+            self._write_waiting()
             ending: TakeNotes = notes.copy()
             if stop_ns is not None and not self.failure:
                 ending["stop_ns"] = stop_ns + self._shift_ns
@@ -138,7 +138,7 @@ class Recording:
     def _keep_synced(self) -> None:
         while not self._stopping.wait(_SYNC_PERIOD_S):
             try:
-                self._write_rows()
+                self._write_waiting()
                 # An import can be run again, so it does not wait for the disk.
                 (self.journal.sync if self._live else self.journal.flush)()
                 # Storing the take needs as much room again as its journal.
@@ -150,7 +150,14 @@ class Recording:
             except Exception as error:  # the take must end with its cause, whatever that is
                 self.fail(error)
 
-    def _write_rows(self) -> None:
+    def _write_waiting(self) -> None:
+        """Nothing else writes samples, so a disk that stalls holds up no encoder."""
+        for stream, writer in self._writers.items():
+            for _ in range(len(writer.encoded)):
+                if stream not in self._declared:
+                    self.journal.declare(stream, writer.description)
+                    self._declared.add(stream)
+                self.journal.append(writer.encoded.popleft())
         for _ in range(len(self._rows)):
             feed, arrival = self._rows.popleft()
             for stream, row in arrival.rows:
