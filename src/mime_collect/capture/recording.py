@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import heapq
 import shutil
 import struct
 import threading
 from collections import Counter, deque
 from contextlib import suppress
-from typing import Sequence
+from operator import attrgetter
+from typing import Iterator, Sequence
 
 from mime_collect.capture.feed import Arrival, Feed
 from mime_collect.capture.image_writer import UNREADABLE_LIMIT, ImageWriter
@@ -152,12 +154,20 @@ class Recording:
 
     def _write_waiting(self) -> None:
         """Nothing else writes samples, so a disk that stalls holds up no encoder."""
-        for stream, writer in self._writers.items():
-            for _ in range(len(writer.encoded)):
-                if stream not in self._declared:
-                    self.journal.declare(stream, writer.description)
-                    self._declared.add(stream)
-                self.journal.append(writer.encoded.popleft())
+        waiting = [self._waiting_rows(), *map(self._waiting_frames, self._writers)]
+        # In order of arrival, so that a journal which is cut short has every stream up to the cut.
+        for sample in heapq.merge(*waiting, key=attrgetter("arrival_ns")):
+            self.journal.append(sample)
+
+    def _waiting_frames(self, stream: str) -> Iterator[Sample]:
+        writer = self._writers[stream]
+        for _ in range(len(writer.encoded)):
+            if stream not in self._declared:
+                self.journal.declare(stream, writer.description)
+                self._declared.add(stream)
+            yield writer.encoded.popleft()
+
+    def _waiting_rows(self) -> Iterator[Sample]:
         for _ in range(len(self._rows)):
             feed, arrival = self._rows.popleft()
             for stream, row in arrival.rows:
@@ -169,6 +179,4 @@ class Recording:
                     self.journal.declare(stream, description)
                     self._declared.add(stream)
                 data = struct.pack(f"<{len(row)}d", *row)
-                self.journal.append(
-                    Sample(stream, arrival.stamp_ns, arrival.arrival_ns, arrival.sequence, data)
-                )
+                yield Sample(stream, arrival.stamp_ns, arrival.arrival_ns, arrival.sequence, data)

@@ -1,4 +1,5 @@
 import errno
+import itertools
 import os
 import shutil
 import socket
@@ -10,8 +11,10 @@ import numpy as np
 import pytest
 
 from mime_collect import MimeError
+from mime_collect.capture import recording
 from mime_collect.capture.recorder import Recorder
 from mime_collect.dataset.storage import trash
+from mime_collect.dataset.storage.journal import JournalWriter
 from mime_collect.dataset.storage.recovery import recover
 from mime_collect.dataset.storage.verify import verify
 from tests.support.messages import RIG, deliver, session
@@ -26,13 +29,19 @@ def start(dataset):
 
 
 @pytest.fixture
-def orphan(dataset):
+def orphan(dataset, monkeypatch):
     """The path of a whole journal, of many chunks, whose writer is gone."""
-    recorder, events = start(dataset), session()
-    for index in range(0, len(events), 16):
-        deliver(recorder, events[index : index + 16])
-        eventually(lambda: all(w._queue.empty() for w in recorder.recording._writers.values()))
-        recorder.recording.journal.flush()
+    append, count = JournalWriter.append, itertools.count(1)
+
+    def append_in_small_chunks(journal, sample):
+        append(journal, sample)
+        if next(count) % 16 == 0:
+            journal.flush()
+
+    monkeypatch.setattr(JournalWriter, "append", append_in_small_chunks)
+    monkeypatch.setattr(recording, "_SYNC_PERIOD_S", 600)  # so all waits, as behind a stalled disk
+    recorder = start(dataset)
+    deliver(recorder, session())
     recorder.recording.stop({}, "")
     recorder.recording.journal.close()
     return recorder.recording.journal.path
@@ -57,6 +66,7 @@ def test_any_prefix_of_a_journal_gives_an_interrupted_take(dataset, orphan, tail
         assert take.interrupted
         assert not verify(dataset)[1]
         assert all(np.array_equal(raw[i], depth_map(i)) for i in range(len(raw)))
+        assert abs(raw.arrivals_ns[-1] - take.streams["joints"].arrivals_ns[-1]) < 0.05e9
         lengths.append(len(raw))
         take.path.unlink()
     assert lengths == sorted(lengths)
