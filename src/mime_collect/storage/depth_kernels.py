@@ -21,7 +21,9 @@ BANDS = 4  # coded in turns, so that a processor need not wait for one pixel to 
 CONTEXTS = 375
 SYMBOLS = 8  # the folded errors 0 to 4, then these three
 _HOLE, _AS_AHEAD, _SPELLED = 5, 6, 7
+_SMALL_ERRORS = np.array([0, -1, 1, -2, 2], int32)  # of the first five symbols
 _SLOT_BITS = 12
+_SLOTS = 1 << _SLOT_BITS
 _HEAVIEST = 254
 FIRST_STATE = 1 << 16
 
@@ -45,23 +47,54 @@ def encode(depth: Image) -> tuple[Image, Image, Image, Image, Image]:
 def decode(
     levels: Image, weights: Image, spelled: Image, states: Image, words: Image, depth: Image
 ) -> None:
-    """Fill `depth`. `levels` has an entry for every possible rank."""
-    ranks = _empty_bands(depth)
-    _read_words(words, spelled, weights, states, ranks)
-    for y in range(len(depth)):
-        _look_up(levels, _row_of(ranks, y), depth[y])
+    """Fill `depth`. `levels` has an entry for every possible rank.
 
-
-@compiled_exactly
-def _empty_bands(depth: Image) -> Image:
+    `words` and `spelled` end in a spare entry, at which damaged data stops.
+    """
     height, width = depth.shape
-    return np.zeros((BANDS, (height + BANDS - 1) // BANDS + 1, width + 3), uint16)
+    band_height = (height + BANDS - 1) // BANDS
+    starts, widths = _slots(weights)
+    symbols = _symbols_of_slots(starts, widths)
+    # Two rows of ranks, with the bands interleaved so that one index reaches all four.
+    upper, row = np.zeros((width + 3) * BANDS, uint16), np.zeros((width + 3) * BANDS, uint16)
+    contexts, step = np.empty(width * BANDS, uint16), uint64(BANDS)
+    word_at, last_word = uint64(0), uint64(len(words) - 1)
+    spelled_at, last_spelled = uint64(0), uint64(len(spelled) - 1)
+    for y in range(band_height):
+        behind, above, ahead, beyond = upper, upper[BANDS:], upper[2 * BANDS :], upper[3 * BANDS :]
+        for at in range(len(contexts)):  # by itself, this loop becomes vector instructions
+            contexts[at] = _context_above(behind[at], above[at], ahead[at], beyond[at])
+        for x in range(width):
+            for band in range(BANDS):
+                at, state = uint64(x * BANDS + band), uint64(states[band])
+                guess, context = _foresee(row[at], behind[at], above[at], contexts[at])
+                slot = state % uint64(_SLOTS)
+                symbol = symbols[context * uint64(_SLOTS) + slot]
+                token = context * uint64(SYMBOLS) + symbol
+                state = widths[token] * (state >> uint64(_SLOT_BITS)) + slot - starts[token]
+                if state < FIRST_STATE:
+                    state = state << uint64(16) | words[word_at]
+                    word_at = min(word_at + uint64(1), last_word)
+                states[band] = state
+                if symbol < _HOLE:
+                    row[at + step] = guess + _SMALL_ERRORS[symbol]
+                elif symbol == _SPELLED:
+                    row[at + step] = guess + _unfolded(spelled[spelled_at])
+                    spelled_at = min(spelled_at + uint64(1), last_spelled)
+                else:
+                    row[at + step] = 0 if symbol == _HOLE else ahead[at]
+        for band, out in enumerate(range(y, height, band_height)):
+            _look_up(levels, row[BANDS + band : -2 * BANDS : BANDS], depth[out])
+        upper, row = row, upper
 
 
 @compiled_exactly
-def _row_of(ranks: Image, y: int) -> Any:
-    band, within = divmod(y, ranks.shape[1] - 1)
-    return ranks[band, within + 1, 1:-2]
+def _symbols_of_slots(starts: Image, widths: Image) -> Image:
+    symbols = np.zeros(CONTEXTS * _SLOTS, uint8)
+    for token in range(len(starts)):
+        first = token // SYMBOLS * _SLOTS + starts[token]
+        symbols[first : first + widths[token]] = token % SYMBOLS
+    return symbols
 
 
 @compiled_exactly
@@ -84,9 +117,11 @@ def _ranked(depth: Image) -> tuple[Image, Image]:
             present[value // 8] |= 128 >> value % 8
             rank_of[value] = rank
             rank += 1
-    ranks = _empty_bands(depth)
-    for y in range(len(depth)):
-        _look_up(rank_of, depth[y], _row_of(ranks, y))
+    height, width = depth.shape
+    band_height = (height + BANDS - 1) // BANDS
+    ranks = np.zeros((BANDS, band_height + 1, width + 3), uint16)
+    for y in range(height):
+        _look_up(rank_of, depth[y], ranks[y // band_height, y % band_height + 1, 1:-2])
     return ranks, present
 
 
@@ -96,17 +131,18 @@ def _step(first: Any, second: Any, most: int) -> Any:
 
 
 @compiled_exactly
-def _foresee(left: Any, behind: Any, above: Any, ahead: Any, beyond: Any) -> tuple[Any, Any]:
-    """A pixel's likely rank and its context, from the one to its left and four in the row above."""
+def _context_above(behind: Any, above: Any, ahead: Any, beyond: Any) -> Any:
+    """What four pixels of the row above add to a pixel's context."""
+    steps = 15 * _step(behind, above, 2) + 3 * _step(above, ahead, 2) + _step(ahead, beyond, 1)
+    return steps + CONTEXTS // 2
+
+
+@compiled_exactly
+def _foresee(left: Any, behind: Any, above: Any, context_above: Any) -> tuple[Any, Any]:
+    """A pixel's likely rank and its context."""
     left, above = int32(left), int32(above)
     guess = min(max(int32(left + above - int32(behind)), min(left, above)), max(left, above))
-    context = (
-        75 * _step(left, behind, 2)
-        + 15 * _step(behind, above, 2)
-        + 3 * _step(above, ahead, 2)
-        + _step(ahead, beyond, 1)
-    )
-    return guess, uint32(context + CONTEXTS // 2)
+    return guess, uint32(context_above + 75 * _step(left, behind, 2))
 
 
 @compiled_exactly
@@ -131,7 +167,8 @@ def _describe(ranks: Image, tokens: Image, errors: Image) -> None:
             token_row, error_row = tokens[band, y * width :], errors[band, y * width :]
             for x in range(width):
                 rank, ahead = row[x + 1], upper[x + 2]
-                guess, context = _foresee(row[x], upper[x], upper[x + 1], ahead, upper[x + 3])
+                context_above = _context_above(upper[x], upper[x + 1], ahead, upper[x + 3])
+                guess, context = _foresee(row[x], upper[x], upper[x + 1], context_above)
                 error = _folded(rank - guess)
                 unusual = _HOLE if rank == 0 else _AS_AHEAD if rank == ahead else _SPELLED
                 token_row[x] = context * SYMBOLS + (error if error < _HOLE else unusual)
@@ -159,7 +196,7 @@ def _weights(tokens: Image) -> Image:
 def _slots(weights: Image) -> tuple[Image, Image]:
     """Each token's first slot among those of its context, and its number of them."""
     starts, widths = np.zeros(CONTEXTS * SYMBOLS, uint32), np.zeros(CONTEXTS * SYMBOLS, uint32)
-    shared = (1 << _SLOT_BITS) - SYMBOLS  # the rest give one to each symbol that occurs
+    shared = _SLOTS - SYMBOLS  # the rest give one to each symbol that occurs
     for context in range(CONTEXTS):
         total, start = int64(0), 0
         for weight in weights[:, context]:
@@ -194,38 +231,7 @@ def _write_words(
             word_count += is_full
             state = uint32(state >> (is_full * uint64(16)))
             quotient = uint32(state // width)
-            states[band] = state + quotient * ((1 << _SLOT_BITS) - width) + starts[token]
+            states[band] = state + quotient * (_SLOTS - width) + starts[token]
             spelled[spelled_count] = errors[band, uint64(index)]
             spelled_count += uint64(token % SYMBOLS == _SPELLED)
     return words[:word_count][::-1], spelled[:spelled_count][::-1]
-
-
-@compiled_exactly
-def _read_words(words: Image, spelled: Image, weights: Image, states: Image, ranks: Image) -> None:
-    """Fill `ranks`. `words` and `spelled` end in a spare entry, at which damaged data stops."""
-    starts, widths = _slots(weights)
-    word_at, last_word = uint64(0), uint64(len(words) - 1)
-    spelled_at, last_spelled = uint64(0), uint64(len(spelled) - 1)
-    for y in range(ranks.shape[1] - 1):
-        for x in range(ranks.shape[2] - 3):
-            for band in range(BANDS):
-                upper, row = ranks[band, y], ranks[band, y + 1]
-                ahead = upper[x + 2]
-                guess, context = _foresee(row[x], upper[x], upper[x + 1], ahead, upper[x + 3])
-                state = states[band]
-                slot = uint32(state & ((1 << _SLOT_BITS) - 1))
-                first, symbol = uint64(context * SYMBOLS), 0
-                for other in range(1, SYMBOLS):
-                    symbol += starts[first + uint64(other)] <= slot
-                token = first + uint64(symbol)
-                state = uint32(widths[token] * (state >> _SLOT_BITS) + slot - starts[token])
-                is_low = state < FIRST_STATE
-                states[band] = uint32(state << 16 | words[word_at]) if is_low else state
-                word_at = min(word_at + uint64(is_low), last_word)
-                if symbol < _HOLE:
-                    row[x + 1] = guess + _unfolded(symbol)
-                elif symbol == _SPELLED:
-                    row[x + 1] = guess + _unfolded(spelled[spelled_at])
-                    spelled_at = min(spelled_at + uint64(1), last_spelled)
-                else:
-                    row[x + 1] = 0 if symbol == _HOLE else ahead
