@@ -23,7 +23,7 @@ from mime_collect.policy.policies import (
     replay,
     served_schema,
 )
-from mime_collect.policy.runner import Runner, TakenOver, in_background
+from mime_collect.policy.runner import Runner, in_background
 from mime_collect.sim.robot import ArmResponse
 from tests.motion.test_guard import at_home, path_through
 from tests.support.hostile import Server, attempt
@@ -46,10 +46,12 @@ class Episode:
         self.robot.response, self.server = ArmResponse(*lag), Server(self.robot, latency_s)
         policy = policy if isinstance(policy, Policy) else Policy(policy)
         self.runner = Runner(guard, policy, submit=self.server.submit)
+        self.stepped_at = []
 
     def run(self, seconds, each_cycle=lambda: None):
         robot = self.robot
         for _ in range(round(seconds / CYCLE_S)):
+            self.stepped_at.append(robot.now)
             if self.runner.step(robot.now, robot.status()):
                 return True
             robot.step(robot.now + CYCLE_S)
@@ -63,8 +65,8 @@ class Episode:
 def test_chunks_are_slowed_and_join_without_a_pause_or_a_step_back(lag, latency_s):
     episode = Episode(turning(10), lag, latency_s)
     episode.run(3.5)
-    times, joints, _ = episode.runner.commands
-    assert np.array_equal(joints, episode.driver.targets)
+    times, joints = np.array(episode.stepped_at), np.array(episode.driver.targets)
+    assert len(joints) == len(times)
     speeds = np.diff(joints[times > 0.3, 0]) / CYCLE_S
     assert speeds.min() > 0
     assert 0.85 * SPEED_RAD_S < speeds.mean() <= speeds.max() <= SPEED_RAD_S
@@ -174,7 +176,7 @@ def test_a_squeeze_ends_the_policy_for_the_rest_of_the_episode():
     episode.run(1)
     episode.robot.hold("right", "lower_cuff")
     for _ in range(2):
-        with pytest.raises(TakenOver):
+        with pytest.raises(MotionError, match=r"^A cuff was squeezed\.$"):
             episode.run(1)
         episode.robot.step(episode.robot.now + 0.3)
     assert len(episode.driver.targets) == 50

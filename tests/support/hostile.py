@@ -129,7 +129,8 @@ def attempt(seed):
     random, robot = np.random.default_rng([31, seed]), ready_robot()
     robot.joints[:], robot.response = HOME_RAD, real_response(random)
     limit_rad_s = random.choice([SPEED_RAD_S, 1.0])
-    guard = Guard(WORKSPACE._replace(speed_limit_rad_s=limit_rad_s), SimDriver(robot))
+    driver = SimDriver(robot)
+    guard = Guard(WORKSPACE._replace(speed_limit_rad_s=limit_rad_s), driver)
     policy, server = hostile_policy(random, guard), Server(robot, random.choice([0, 0, 0.1, 0.4]))
     runner, states, stop = Runner(guard, policy, submit=server.submit), [robot.status()], ""
     try:
@@ -145,4 +146,5 @@ def attempt(seed):
         robot.step(robot.now + CYCLE_S)
         states.append(robot.status())
     angles, openings = map(np.array, zip(*((state.joints, state.openings) for state in states)))
-    return Attempt(policy.name, limit_rad_s, runner.commands.joints, angles, openings, stop)
+    sent = np.reshape(driver.targets, (-1, 14))
+    return Attempt(policy.name, limit_rad_s, sent, angles, openings, stop)

@@ -39,7 +39,7 @@ _WRISTS = MAX_SPEED_RAD_S.min() < MAX_SPEED_RAD_S
 _SLACK_S = 0.03  # a free joint strays by less than the speed limit covers in this time
 _CATCHING_UP_S = 0.5  # for the last of it
 _STARTED_RAD = 0.005
-_GRIP_CHANGE, _GRIPPING_RAD = 20.0, 0.01  # such a change waits until the arms are this near
+GRIP_CHANGE, _GRIPPING_RAD = 20.0, 0.01  # such a change waits until the arms are this near
 
 # Why the arms may not be sent from one pose to the next, with these openings; empty if they may.
 Obstacle = Callable[[RobotStatus, Floats, Floats, Floats], str]
@@ -142,7 +142,7 @@ class PathFollower:
         before = np.where(np.isnan(self.gripper_targets), robot.openings, self.gripper_targets)
         near_rad = _LEAD_RAD if waited_s > _SETTLING_S else _GRIPPING_RAD
         is_there = np.abs(robot.joints - self.target).max() < near_rad
-        self.is_gripping = not is_there and bool((np.abs(asked - before) > _GRIP_CHANGE).any())
+        self.is_gripping = not is_there and bool((np.abs(asked - before) > GRIP_CHANGE).any())
         if self.is_gripping:
             return ""
         ahead_s = min(self._progress_s + by_s, float(self._times[-1]))

@@ -9,23 +9,17 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from mime_collect.arrays import Floats
 from mime_collect.baxter.faults import SQUEEZED
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.motion.execution import AT_POSE_RAD, MotionError
-from mime_collect.motion.following import PathFollower
+from mime_collect.motion.following import GRIP_CHANGE, PathFollower
 from mime_collect.motion.guard import Guard
 from mime_collect.policy.policies import Images, Policy, PolicyError, chunk_path, observation
 
 LATE_S, FIRST_LATE_S = 2.0, 10.0  # a server may have to warm up
-_GRIP_CHANGE = 20.0
 
 Submit = Callable[[Callable[[], Any]], "Future[Any]"]
-
-
-class TakenOver(MotionError):  # noqa: N818  (the person is meant to)
-    """A cuff was squeezed, so the episode is the person's from here on."""
 
 
 def at_once(work: Callable[[], Any], future: Future[Any] | None = None) -> Future[Any]:
@@ -69,18 +63,11 @@ class Runner:
         self._asked_at, self._latency_s, self._late_s = -inf, inf, FIRST_LATE_S
         self._must_arrive = self._has_arrived = self._has_finished = False
         self._stop: MotionError | None = None
-        self._sent: list[Floats] = []
 
     @property
     def fraction(self) -> float | None:
         """Of the trajectory that is being played. Chunks have no end in sight."""
         return self._motion.fraction if self._motion and self._must_arrive else None
-
-    @property
-    def commands(self) -> Trajectory:
-        """What the arms and grippers were sent at each step. A gripper's is NaN until its first."""
-        sent = np.reshape(self._sent, (-1, 17))
-        return Trajectory(sent[:, 0], sent[:, 1:15], sent[:, 15:])
 
     def step(self, now: float, robot: RobotStatus) -> bool:
         """True once the policy has finished and the arms have arrived.
@@ -91,7 +78,7 @@ class Runner:
             raise self._stop
         try:
             if any(robot.cuffs.values()):
-                raise TakenOver(f"{SQUEEZED.cause}.")
+                raise MotionError(f"{SQUEEZED.cause}.")
             return self._step(now, robot)
         except MotionError as error:
             self._stop = error
@@ -112,7 +99,6 @@ class Runner:
         elif self._pending and now - self._asked_at > self._late_s:
             raise PolicyError(f"The policy is late: no answer came within {self._late_s:.0f} s.")
         self._has_arrived = motion.step(now, robot)
-        self._sent.append(np.hstack([now, motion.target, motion.gripper_targets]))
         return self._has_arrived and self._has_finished
 
     def _is_due(self, now: float, motion: PathFollower) -> bool:
@@ -149,7 +135,7 @@ def _rest(chunk: Trajectory, motion: PathFollower, played: int) -> Trajectory:
     assert grippers is not None
     first = min(played, len(poses) - 1)
     is_passed = ((motion.target - poses[:-1]) * np.diff(poses, axis=0)).sum(axis=1) > 0
-    is_passed &= ~(np.abs(grippers[1:] - grippers[first]) > _GRIP_CHANGE).any(axis=1)
+    is_passed &= ~(np.abs(grippers[1:] - grippers[first]) > GRIP_CHANGE).any(axis=1)
     first += int(np.append(is_passed[first:], False).argmin())
     # A row that is as good as reached works the grippers at once: the next chunk may replace it.
     is_near = np.abs(poses[first] - motion.target).max() < AT_POSE_RAD
