@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from concurrent import futures
 from math import inf
@@ -12,6 +11,7 @@ import rospy
 
 from mime_collect import msg, srv
 from mime_collect.errors import MimeError
+from mime_collect.policy.runner import in_background
 from mime_collect.ros import names, node
 from mime_collect.ros.display import StationDisplay
 from mime_collect.ros.messages import subscribe
@@ -60,16 +60,8 @@ class RecorderClient:
 
 
 def _call(service: str, service_type: Any, **request: Any) -> futures.Future[Any]:
-    answer: futures.Future[Any] = futures.Future()
-
-    def call() -> None:  # on a thread, because a service call has no time-out
-        try:
-            answer.set_result(rospy.ServiceProxy(service, service_type)(**request))
-        except (rospy.ServiceException, rospy.ROSException, OSError) as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=call, daemon=True).start()
-    return answer
+    """On a thread, because a service call has no time-out."""
+    return in_background(lambda: rospy.ServiceProxy(service, service_type)(**request))
 
 
 def main() -> None:
