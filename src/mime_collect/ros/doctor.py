@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import inf
 from pathlib import Path
-from typing import Iterator, Literal, NamedTuple
+from typing import Any, Iterator, Literal, NamedTuple
 from urllib.parse import urlparse
 
 import numpy as np
@@ -67,14 +67,14 @@ def diagnose(rig: Rig, folder: Path, bundle: Bundle) -> Iterator[Diagnosis]:
     # A topic's first subscriber fixes its type, and only the recorder can do with any.
     robot = RobotListener(None)
     recorder = live_recorder(rig)
-    reverse_connection = _ReverseConnection()
+    offer = rospy.Publisher(topics.ENABLE, Bool, queue_size=1)  # nothing is sent on it
     bundle.listen()
     time.sleep(_LISTEN_S)
     status = _with_receivers(robot.status(), recorder.receivers, robot.grippers.ui_types)
     bundle.snapshot(recorder, _LISTEN_S)
     yield from _streams(recorder)
     yield from _clocks(recorder)
-    yield reverse_connection.diagnosis()
+    yield _reverse_connection(offer)
     yield from _robot(status)
     yield _disk(folder, recorder.image_receivers)
 
@@ -184,31 +184,24 @@ def own_address(master_host: str) -> Diagnosis:
     return Diagnosis("ok", subject, name)
 
 
-class _ReverseConnection:
-    """Offers the topic that enables the robot, sends nothing on it, and sees who connects."""
-
-    def __init__(self) -> None:
-        self._offer = rospy.Publisher(topics.ENABLE, Bool, queue_size=1)
-
-    def diagnosis(self) -> Diagnosis:
-        robot = {_host(node) for node in master.publishers().get(topics.STATE, [])}
-        listeners = [n for n in master.subscribers().get(topics.ENABLE, []) if _host(n) in robot]
-        connected = {link.endpoint_id for link in self._offer.impl.connections}
-        if not listeners:
-            cure = "wait until the robot has booted"
-            return Diagnosis(
-                "warn", "commands", f"the robot does not listen to {topics.ENABLE}", cure
-            )
-        if connected.intersection(listeners):
-            return Diagnosis("ok", "commands", "the robot can connect to this PC")
-        return Diagnosis(
-            "FAIL",
-            "commands",
-            f"the robot cannot connect to this PC at {rosgraph.network.get_host_name()}, "
-            "so no command and no screen would reach it",
-            "let it through this PC's firewall on every port (sudo ufw allow from ROBOT_ADDRESS), "
-            f"and {_SET_ROS_IP}",
-        )
+def _reverse_connection(offer: Any) -> Diagnosis:
+    """Whether the robot has connected to the `offer` of the topic that enables it."""
+    robot = {_host(node) for node in master.publishers().get(topics.STATE, [])}
+    listeners = [n for n in master.subscribers().get(topics.ENABLE, []) if _host(n) in robot]
+    connected = {link.endpoint_id for link in offer.impl.connections}
+    if not listeners:
+        cure = "wait until the robot has booted"
+        return Diagnosis("warn", "commands", f"the robot does not listen to {topics.ENABLE}", cure)
+    if connected.intersection(listeners):
+        return Diagnosis("ok", "commands", "the robot can connect to this PC")
+    return Diagnosis(
+        "FAIL",
+        "commands",
+        f"the robot cannot connect to this PC at {rosgraph.network.get_host_name()}, "
+        "so no command and no screen would reach it",
+        "let it through this PC's firewall on every port (sudo ufw allow from ROBOT_ADDRESS), "
+        f"and {_SET_ROS_IP}",
+    )
 
 
 def _host(node: str) -> str:
@@ -224,7 +217,7 @@ def link_cure(node: str) -> str:
     except OSError:
         return f"this PC cannot resolve {host}; {master.RESOLVE_CURE}"
     try:
-        master.ping(master.node_address(node))
+        master.ping(node)
     except ConnectionRefusedError:
         return f"{node} has died; start it again"
     except OSError:
@@ -238,15 +231,11 @@ def _streams(recorder: Recorder) -> Iterator[Diagnosis]:
     states.update({recorder.receivers[name]: state for name, state in recorder.troubles().items()})
     published = master.publishers()
     for receiver, state in states.items():
-        if _is_silent(receiver, state):
+        is_latched = receiver.source.kind == "info" and receiver.received
+        if state == "silent" and not is_latched and not receiver.error:
             yield _silent(receiver, published)
         else:
             yield _received(receiver, state, receivers[0])
-
-
-def _is_silent(receiver: StreamReceiver, state: str) -> bool:
-    is_latched = receiver.source.kind == "info" and receiver.received
-    return state == "silent" and not is_latched and not receiver.error
 
 
 def _received(receiver: StreamReceiver, state: str, reference: StreamReceiver) -> Diagnosis:

@@ -79,9 +79,9 @@ def node_address(node: str) -> str:
         return str(ros.lookupNode(node))
 
 
-def ping(address: str) -> None:
-    """Raise `OSError` unless a node answers at this address."""
-    ServerProxy(address, _TimeoutTransport()).getPid("/mime")
+def ping(node: str) -> None:
+    """Raise `OSError` unless the node answers."""
+    ServerProxy(node_address(node), _TimeoutTransport()).getPid("/mime")
 
 
 def refuse_real_robot() -> None:

@@ -213,7 +213,7 @@ def _run_on_buttons(
 def _is_alive(name: str) -> bool:
     """The master goes on listing a node that was killed."""
     with suppress(OSError):
-        master.ping(master.node_address(name))
+        master.ping(name)
         return True
     return False
 
