@@ -47,12 +47,10 @@ def image_message(pixels: Image, encoding: str, stamp: Any = None, frame_id: str
     return message
 
 
-def info_message(
-    image: Any, matrix: list[float], distortion: list[float], model: str = "plumb_bob"
-) -> Any:
+def info_message(image: Any, matrix: list[float], distortion: list[float]) -> Any:
     """The CameraInfo that goes with an Image."""
     info = sensor_msgs.msg.CameraInfo(
-        width=image.width, height=image.height, distortion_model=model, D=distortion, K=matrix
+        width=image.width, height=image.height, distortion_model="plumb_bob", D=distortion, K=matrix
     )
     info.header.stamp, info.header.frame_id = image.header.stamp, image.header.frame_id
     info.R = [1, 0, 0, 0, 1, 0, 0, 0, 1]
