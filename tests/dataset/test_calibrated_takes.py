@@ -5,7 +5,7 @@ import pytest
 
 from mime_collect import Dataset
 from mime_collect.baxter.joints import HOME_RAD
-from mime_collect.baxter.robot_model import STOCK_ROBOT
+from mime_collect.baxter.robot_model import STOCK_ROBOT, TYPICAL_ROBOT
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.calibration import recordings
 from mime_collect.calibration.live import RigGeometry, live_points
@@ -96,6 +96,19 @@ def test_live_depth_lies_where_the_takes_does(dataset, calibrated, tmp_path):
     expected = camera.depth_lens.points(camera.depth.stream[0], camera.depth_scale, pose)
     found = live_points(recorder.receivers, "head", geometry, robot)
     assert np.allclose(found, expected[np.isfinite(expected[..., 0])], atol=1e-5)
+
+
+def test_live_depth_without_a_calibration_uses_the_robots_own_arms():
+    recorder, geometry = Recorder(RIG), RigGeometry(None, {"head": CAMERA.mount}, None)
+    lens = info(width=WIDTH, height=HEIGHT)
+    deliver(recorder, [("/head/camera_info", lens, 0.0), *session(1 / 30)])
+    in_lens_frame = []
+    for model in (TYPICAL_ROBOT, STOCK_ROBOT):  # whose arms are a centimetre apart
+        robot = RobotStatus(joints=HOME_RAD, head_pan=0.0, model=model)
+        points = live_points(recorder.receivers, "head", geometry, robot)
+        pose = CAMERA.mount.pose(HOME_RAD, 0.0, model)
+        in_lens_frame.append((points - pose[:3, 3]) @ pose[:3, :3])
+    assert np.allclose(*in_lens_frame, atol=1e-5)
 
 
 def test_a_calibration_of_an_earlier_release_keeps_the_stock_arms(dataset):

@@ -65,7 +65,7 @@ def live_points(
     if info.latest and info.latest.message.header.frame_id == depth.latest.message.header.frame_id:
         mount = mount or geometry.mounts.get(camera)  # depth is registered to colour
         lens = measured.refined(lens) if measured else lens
-    model = robot_model_under(geometry.calibration, None)
+    model = robot_model_under(geometry.calibration, robot.model)
     pose = mount.pose(robot.joints, robot.head_pan, model) if mount else None
     pixels, scale_m = depth.decode(depth.latest.message)
     if pose is None or np.isnan(pose).any() or not (lens and scale_m):
