@@ -13,7 +13,7 @@ from mime_collect.baxter.mount import HANDS, Link
 from mime_collect.calibration.board import MARKS_M
 from mime_collect.calibration.fitting import Values, rms_mm, transform_points
 from mime_collect.calibration.observations import RobotMotion
-from mime_collect.calibration.rig_fit import FittedCamera, TableDepths
+from mime_collect.calibration.rig_fit import FittedCamera
 
 WORK_AREA_M = np.array([0.25, 0.45])  # each way from the board, along the base's x and y
 _HAND_POSES = 24
@@ -26,20 +26,14 @@ def arm_error_mm(camera: FittedCamera) -> float:
     return rms_mm((transform_points(misplaced, MARKS_M) - MARKS_M)[..., :2])
 
 
-def cloud_error_mm(
-    camera: FittedCamera,
-    link: Link,
-    robot: RobotMotion,
-    depths: TableDepths | None,
-    hidden_mm: float,
-) -> float:
+def cloud_error_mm(camera: FittedCamera, link: Link, robot: RobotMotion, hidden_mm: float) -> float:
     """The root mean square over the work area.
 
     It joins the fit's own doubt, the errors left in the arm and in depth, and `hidden_mm`: the arms'
     errors that the fit took for something else, and so passed on to every camera.
     """
-    values = camera.fit.values
-    parts_mm = [_doubt_mm(camera, link, robot, has_depth=depths is not None), hidden_mm]
+    values, depths = camera.fit.values, camera.depths
+    parts_mm = [_doubt_mm(camera, link, robot), hidden_mm]
     if link in HANDS:
         parts_mm.append(arm_error_mm(camera))
     if depths is not None:
@@ -50,12 +44,13 @@ def cloud_error_mm(
     return math.hypot(*parts_mm)
 
 
-def _doubt_mm(camera: FittedCamera, link: Link, robot: RobotMotion, has_depth: bool) -> float:
+def _doubt_mm(camera: FittedCamera, link: Link, robot: RobotMotion) -> float:
     """How far the work area's points move as the unknowns vary by what the fit cannot exclude.
 
     Without depth, a point is where its pixel's ray meets the table.
     """
     fit, fitted = camera.fit, camera.fit.values
+    has_depth = camera.depths is not None
     seconds = camera.views.track.seconds
     joints, pans = robot.angles(np.quantile(seconds, np.linspace(0, 1, _HAND_POSES)))
     board = fit.board(fitted)

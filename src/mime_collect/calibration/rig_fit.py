@@ -84,6 +84,7 @@ class FittedCamera:
         self.fit, self.name, self.views = fit, name, views
         self._link, self._rough_latency_s = link, latency_s
         self._rough_mount, self._depth_offset = np.eye(4), np.eye(4)
+        self.depths: TableDepths | None = None  # if they are part of the fit
         self._shares_lens = True
         self._unknowns = ["board", "print", "joints"]
         self._add_unknowns(mount=_ANY_POSE, latency=_LATENCY, lens=LENS_PRIOR)
@@ -167,14 +168,15 @@ class FittedCamera:
     def add_depths(
         self,
         depths: TableDepths,
-        offset: Floats | None,
+        offset: Floats,
         shares_lens: bool,
         movable: bool,
         independent_rows: float,
     ) -> None:
         """`offset` is the depth lens in the colour lens's frame, and is fitted too if `movable`."""
+        self.depths = depths
         self._shares_lens = shares_lens
-        self._depth_offset = np.eye(4) if offset is None else offset
+        self._depth_offset = offset
         self._add_unknowns(depth_factor=_DEPTH_FACTOR)
         if movable:
             self._add_unknowns(depth_mount=Prior([0.05] * 6))

@@ -16,7 +16,7 @@ from mime_collect.calibration.accuracy import arm_error_mm, cloud_error_mm
 from mime_collect.calibration.fitting import RefusedError, transform_points
 from mime_collect.calibration.hand_eye import central_pose, rough_mount, unpaused
 from mime_collect.calibration.observations import RobotMotion, board_views, depth_views
-from mime_collect.calibration.rig_fit import FittedCamera, RigFit, TableDepths
+from mime_collect.calibration.rig_fit import FittedCamera, RigFit
 from mime_collect.calibration.views import BoardViews
 from mime_collect.dataset.calibration import Calibration, CameraCalibration
 from mime_collect.dataset.camera import Camera, camera_words
@@ -38,7 +38,6 @@ class _PlacedCamera:
     fitted: FittedCamera
     latency_s: float | None = None  # by optical flow, for a camera on no hand
     depth_frames: list[tuple[float, Floats]] = field(default_factory=list)
-    table_depths: TableDepths | None = None
 
 
 def solve(take: Take) -> Calibration:
@@ -136,16 +135,17 @@ def _add_depth(take: Take, placed: _PlacedCamera) -> None:
     camera, fitted, on_hand = placed.camera, placed.fitted, placed.link in HANDS
     if camera.depth is None:
         return
-    values, offset = fitted.fit.values, depth.stated_offset(camera)
+    values, stated = fitted.fit.values, depth.stated_offset(camera)
+    offset = np.eye(4) if stated is None else stated
     count, across = (30, 64) if on_hand else (8, 160)
     frames = list(depth_views(take, camera, placed.link, count, fitted.latency_s(values), across))
-    mount = fitted.mount(values) if offset is None else fitted.mount(values) @ offset
+    mount = fitted.mount(values) @ offset
     lenses = fitted.link_poses(values, np.array([seconds for seconds, _ in frames])) @ mount
     if on_hand and frames:
         rows = unpaused(lenses)
         frames, lenses = [frames[row] for row in rows], lenses[rows]
     depths = depth.table_depths(frames, np.linalg.inv(fitted.fit.board(values)) @ lenses)
-    if depths is None or (offset is None and not on_hand):
+    if depths is None or (stated is None and not on_hand):
         name = camera_words(camera.name)
         _log.warning("the depth of the %s could not be held against the board", name)
         return
@@ -157,7 +157,7 @@ def _add_depth(take: Take, placed: _PlacedCamera) -> None:
         movable=on_hand and not camera.depth_shares_lens,
         independent_rows=3 * len(np.unique(depths.seconds)) if on_hand else _FIXED_DEPTH_ROWS,
     )
-    placed.depth_frames, placed.table_depths = frames, depths
+    placed.depth_frames = frames
 
 
 def _check(fit: RigFit, placed: dict[str, _PlacedCamera]) -> None:
@@ -187,10 +187,10 @@ def _calibration_of(
     placed: _PlacedCamera, robot: RobotMotion, hidden_mm: float
 ) -> CameraCalibration:
     fitted, link, values = placed.fitted, placed.link, placed.fitted.fit.values
-    error_mm = cloud_error_mm(fitted, link, robot, placed.table_depths, hidden_mm)
+    error_mm = cloud_error_mm(fitted, link, robot, hidden_mm)
     refusals.check_error(placed.camera.name, error_mm, values["joints"])
     mount, depth_mount = fitted.mount(values), None
-    if placed.table_depths is not None:
+    if fitted.depths is not None:
         depth_mount = Mount.from_matrix(link, fitted.depth_mount(values))
     elif (offset := depth.stated_offset(placed.camera)) is not None:
         depth_mount = Mount.from_matrix(link, mount @ offset)
