@@ -200,26 +200,11 @@ def idle_ends(context: Context) -> Iterator[Finding]:
 
 
 CHECKS = (
-    Check(
-        joint_gap,
-        ["joint-gap", "one-arm"],
-        robot_take,
-        explains={"joint-gap": ("no-motion", "joint-jump", "gripper-gap")},
-    ),
-    Check(gripper_gap, ["gripper-gap"], robot_take, explains={"gripper-gap": ("gripper-unused",)}),
-    Check(
-        stuck_joints,
-        ["stuck-joints"],
-        robot_take,
-        explains={"stuck-joints": ("joint-jump", "no-motion", "idle-ends")},
-    ),
+    Check(joint_gap, ["joint-gap", "one-arm"], robot_take),
+    Check(gripper_gap, ["gripper-gap"], robot_take),
+    Check(stuck_joints, ["stuck-joints"], robot_take),
     Check(joint_jump, ["joint-jump"], robot_take),
-    Check(joint_limit, ["joint-limit"], robot_take, explains={"joint-limit": ("joint-jump",)}),
-    Check(
-        no_motion,
-        ["no-motion"],
-        robot_take,
-        explains={"no-motion": ("idle-ends", "gripper-unused")},
-    ),
+    Check(joint_limit, ["joint-limit"], robot_take),
+    Check(no_motion, ["no-motion"], robot_take),
     Check(idle_ends, ["idle-ends"], robot_take),
 )

@@ -269,16 +269,6 @@ def _stamped_robot_take(take: Take) -> bool:
 
 
 CHECKS = (
-    Check(
-        images_against_joints,
-        ["swapped-cameras", "skew"],
-        _stamped_robot_take,
-        explains={"swapped-cameras": ("calibration-stale",), "skew": ("calibration-stale",)},
-    ),
-    Check(
-        stale_calibration,
-        ["calibration-stale"],
-        stamped_take,
-        explains={"calibration-stale": ("camera-moved", "out-of-view")},
-    ),
+    Check(images_against_joints, ["swapped-cameras", "skew"], _stamped_robot_take),
+    Check(stale_calibration, ["calibration-stale"], stamped_take),
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
+from typing import Callable, Iterable, NamedTuple, Sequence
 
 from mime_collect.dataset.take import Take
 from mime_collect.storage.records import MINOR, SERIOUS, Finding
@@ -37,5 +37,3 @@ class Check(NamedTuple):
     run: Callable[[Context], Iterable[Finding]]
     finds: Sequence[str]  # the names of its findings
     applies_to: Callable[[Take], bool] = any_take
-    # For a finding that it makes: the others that the same fault would bring about.
-    explains: Mapping[str, Sequence[str]] = {}

@@ -17,6 +17,7 @@ from mime_collect.errors import DamagedError, MimeError, unknown
 from mime_collect.quality.check import Check, Context
 from mime_collect.quality.images import NO_VIEW
 from mime_collect.quality.measures import measure
+from mime_collect.quality.scene import NEED_A_VIEW
 from mime_collect.runtime.parallel import LOCAL, Workers
 from mime_collect.storage import trash
 from mime_collect.storage.layout import FINDINGS_SUFFIX, JournalName, Layout
@@ -40,7 +41,22 @@ FINDING_NAMES = sorted(
     | {"duplicate", "unusual-duration", "unusual-motion", "wrong-task"}  # beside other demos
 )
 _RETIRED = ("different-arm",)  # which a task may still ignore
-_EXPLAINS = {cause: effects for check in CHECKS for cause, effects in check.explains.items()}
+# For a finding: the others that the same fault would bring about.
+_EXPLAINS: dict[str, Sequence[str]] = {
+    **dict.fromkeys(NO_VIEW, ("frozen-camera", "blurred-image", *NEED_A_VIEW)),
+    "blurred-image": NEED_A_VIEW,
+    "missing-depth": ["frozen-camera"],
+    "clock": ["dropped-frames", "slow-camera", "skew", "joint-gap", "joint-jump"],
+    "dropped-frames": ["skew"],
+    "joint-gap": ["no-motion", "joint-jump", "gripper-gap"],
+    "gripper-gap": ["gripper-unused"],
+    "stuck-joints": ["joint-jump", "no-motion", "idle-ends"],
+    "joint-limit": ["joint-jump"],
+    "no-motion": ["idle-ends", "gripper-unused"],
+    "swapped-cameras": ["calibration-stale"],
+    "skew": ["calibration-stale"],
+    "calibration-stale": ["camera-moved", "out-of-view"],
+}
 _MERE_SYMPTOMS = ("frozen-camera", "out-of-view")  # which even a minor cause explains
 # A take by hand with one of these is no measure for the robot's.
 _NO_MEASURE = (*NO_VIEW, "blurred-image", "nothing-happens", "interrupted")

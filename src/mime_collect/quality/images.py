@@ -23,15 +23,6 @@ _BLANK_LEVELS = 10  # between its darkest and lightest
 _BLURRED = 1.3  # real hand-held Kinect frames score over 1.5
 _FLAT_GRADIENT = 6.0
 NO_VIEW = ("dark-image", "bright-image", "blank-image")
-ABOUT_OBJECTS = (
-    "scene-changed",
-    "nothing-happens",
-    "object-unmoved",
-    "different-object",
-    "different-outcome",
-    "outcome-hidden",
-)
-_NEED_A_VIEW = ("camera-moved", *ABOUT_OBJECTS)
 
 
 def gray(rgb: Image, width: int) -> Image:
@@ -133,13 +124,6 @@ def missing_depth(context: Context) -> Iterator[Finding]:
 
 
 CHECKS = (
-    Check(
-        spoilt_images,
-        [*NO_VIEW, "blurred-image"],
-        explains={
-            **dict.fromkeys(NO_VIEW, ("frozen-camera", "blurred-image", *_NEED_A_VIEW)),
-            "blurred-image": _NEED_A_VIEW,
-        },
-    ),
-    Check(missing_depth, ["missing-depth"], explains={"missing-depth": ("frozen-camera",)}),
+    Check(spoilt_images, [*NO_VIEW, "blurred-image"]),
+    Check(missing_depth, ["missing-depth"]),
 )

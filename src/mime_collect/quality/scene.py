@@ -19,7 +19,7 @@ from mime_collect.dataset.lens import Lens
 from mime_collect.dataset.take import Take
 from mime_collect.quality.check import Check, Context, severity
 from mime_collect.quality.grasping import grasps, holding
-from mime_collect.quality.images import ABOUT_OBJECTS, gray
+from mime_collect.quality.images import gray
 from mime_collect.scene.changes import Changes
 from mime_collect.scene.masks import grown
 from mime_collect.scene.view import TableView
@@ -43,6 +43,7 @@ _OF_A_REPLAY = {
     "different-outcome": "The objects do not end as in the guided take.",
     "outcome-hidden": "The object cannot be seen at the end.",
 }
+NEED_A_VIEW = ("camera-moved", "nothing-happens", *_OF_A_REPLAY)  # all that is found here
 
 
 def _texture(gray: Image) -> Image:
@@ -188,4 +189,4 @@ def _outcome(
     return None
 
 
-CHECKS = (Check(scene_and_camera, ["camera-moved", *ABOUT_OBJECTS]),)
+CHECKS = (Check(scene_and_camera, NEED_A_VIEW),)

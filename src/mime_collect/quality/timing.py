@@ -147,13 +147,8 @@ def joined_runs(context: Context) -> Iterator[Finding]:
 
 CHECKS = (
     Check(joined_runs, ["clock"]),
-    Check(
-        clock,
-        ["clock"],
-        stamped_take,
-        explains={"clock": ("dropped-frames", "slow-camera", "skew", "joint-gap", "joint-jump")},
-    ),
-    Check(dropped_frames, ["dropped-frames"], stamped_take, explains={"dropped-frames": ("skew",)}),
+    Check(clock, ["clock"], stamped_take),
+    Check(dropped_frames, ["dropped-frames"], stamped_take),
     Check(slow_camera, ["slow-camera"], stamped_take),
     Check(frozen_camera, ["frozen-camera"], stamped_take),
     Check(skew, ["skew"], stamped_take),
