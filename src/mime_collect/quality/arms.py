@@ -79,10 +79,8 @@ def gripper_gap(context: Context) -> Iterator[Finding]:
         silent_s = longest_run_s(take.times, silent)
         if silent_s >= _GAP_S and not silent.all():
             message = f"The {side} gripper stopped reporting for {silent_s:.1f} s. Call the staff."
-            span = extent(take.times, silent)
-            yield Finding(
-                "gripper-gap", severity(silent_s >= _SERIOUS_GAP_S), "grippers", *span, message
-            )
+            level = severity(silent_s >= _SERIOUS_GAP_S)
+            yield Finding("gripper-gap", level, "grippers", *extent(take.times, silent), message)
 
 
 def joint_jump(context: Context) -> Iterator[Finding]:
@@ -93,9 +91,8 @@ def joint_jump(context: Context) -> Iterator[Finding]:
     if jumped.any():
         joint = int(np.where(jumped, steps, 0).max(axis=0).argmax())
         message = f"The {_joint_words(joint)} jumped by {steps[jumped].max():.1f} rad. Move the arm smoothly."
-        yield Finding(
-            "joint-jump", SERIOUS, "joints", *extent(times[1:], jumped.any(axis=1)), message
-        )
+        span = extent(times[1:], jumped.any(axis=1))
+        yield Finding("joint-jump", SERIOUS, "joints", *span, message)
 
 
 def joint_limit(context: Context) -> Iterator[Finding]:
@@ -110,9 +107,8 @@ def joint_limit(context: Context) -> Iterator[Finding]:
                 f"The {_joint_words(joint)} reached the end of its range. Turn it back, "
                 "and go another way."
             )
-            yield Finding(
-                "joint-limit", severity(is_past), "joints", *extent(times, touching), message
-            )
+            span = extent(times, touching)
+            yield Finding("joint-limit", severity(is_past), "joints", *span, message)
 
 
 def stuck_joints(context: Context) -> Iterator[Finding]:

@@ -5,16 +5,15 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from itertools import groupby
+from math import inf
 from statistics import median
-from typing import TYPE_CHECKING, Iterable, Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from mime_collect.dataset.demo import Demo
+from mime_collect.dataset.settings import Task
 from mime_collect.quality.check import severity
 from mime_collect.storage.layout import FINDINGS_SUFFIX, take_kind
 from mime_collect.storage.records import MINOR, SERIOUS, Finding, Measures
-
-if TYPE_CHECKING:
-    from mime_collect.dataset.settings import Task
 
 # These are made for every take, and shown only where the demo's task needs a gripper.
 _FOR_GRIPPING_TASKS = ("gripper-unused", "empty-grasp", "regrasp")
@@ -22,19 +21,13 @@ _ENOUGH_TO_COMPARE, _ENOUGH_FOR_SPREAD = 5, 10
 _SHORT, _LONG, _FAR_TOO_SHORT = 0.4, 2.5, 0.2  # times the median
 _EXPLAIN_DURATION = ("interrupted", "idle-ends", "no-motion", "damaged")
 _UNUSUAL_DEVIATIONS = 5.0  # median absolute ones, which is 3.4 standard ones
-
-
-class _Aspect(NamedTuple):
-    words: str
-    noticed: float  # the least difference from the usual that is worth a finding
-
-
+# Each aspect of a motion in words, and the least difference from the usual that is worth a finding.
 _ASPECTS = {
-    "worked_m": _Aspect("The hands travel {:.2f} m at their work", 0.04),
-    "reach_m": _Aspect("The work spans {:.2f} m", 0.03),
-    "lift_m": _Aspect("The object is lifted by {:.2f} m", 0.03),
-    "turn_rad": _Aspect("The object is turned by {:.1f} rad", 0.35),
-    "lowest_m": _Aspect("The fingertips come down to {:.3f} m", 0.008),
+    "worked_m": ("The hands travel {:.2f} m at their work", 0.04),
+    "reach_m": ("The work spans {:.2f} m", 0.03),
+    "lift_m": ("The object is lifted by {:.2f} m", 0.03),
+    "turn_rad": ("The object is turned by {:.1f} rad", 0.35),
+    "lowest_m": ("The fingertips come down to {:.3f} m", 0.008),
 }
 
 
@@ -116,9 +109,9 @@ class Assessor:
     def _unusual_motion(self, demo: Demo, take: str) -> list[Finding]:
         for name, value in stored_measures(demo, take).motion.items():
             usual, spread = self._usual_motion.get((demo.task, name), (value, 0))
-            aspect = _ASPECTS.get(name)
-            if aspect and abs(value - usual) > max(_UNUSUAL_DEVIATIONS * spread, aspect.noticed):
-                message = f"{aspect.words.format(value)}, where {usual:.2g} is usual in this task."
+            words, noticed = _ASPECTS.get(name, ("", inf))
+            if abs(value - usual) > max(_UNUSUAL_DEVIATIONS * spread, noticed):
+                message = f"{words.format(value)}, where {usual:.2g} is usual in this task."
                 return [_about_whole(demo, take, "unusual-motion", MINOR, message)]
         return []
 

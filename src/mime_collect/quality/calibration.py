@@ -52,12 +52,10 @@ def stale_calibration(context: Context) -> Iterator[Finding]:
     for name, camera in take.cameras.items():
         fault = _table_misplaced(take, camera) or _view_turned(take, camera)
         if fault:
-            calibrated = take.recorded.calibration_of(name) is not None
+            level = severity(take.recorded.calibration_of(name) is not None)
             message = f"The {camera_words(name)} {fault}. Ask the staff to run mime calibrate."
             stream = f"{name}/color" if camera.color else f"{name}/depth"
-            yield Finding(
-                "calibration-stale", severity(calibrated), stream, 0, take.duration_s, message
-            )
+            yield Finding("calibration-stale", level, stream, 0, take.duration_s, message)
 
 
 def _table_misplaced(take: Take, camera: Camera) -> str:
@@ -90,9 +88,8 @@ def _table_misplaced(take: Take, camera: Camera) -> str:
     if turn_deg > most_deg:
         return f"has turned by {turn_deg:.1f}°, or the table is tilted"
     if abs(height_m) > most_m:
-        return (
-            f"sees the table {abs(height_m) * 1000:.0f} mm too {'high' if height_m > 0 else 'low'}"
-        )
+        way = "high" if height_m > 0 else "low"
+        return f"sees the table {abs(height_m) * 1000:.0f} mm too {way}"
     return ""
 
 
@@ -154,11 +151,9 @@ def _view_turned(take: Take, camera: Camera) -> str:
     except (DamagedError, FileNotFoundError):
         return ""  # an export leaves it out, and `mime verify` tells of damage
     # A pan turns the view too, and shifts it a little more since the camera is off the axis.
-    panned_deg = (
-        np.degrees(abs(take.head_pan[0] - pan_rad)) if calibrated.mount.link == "head" else 0
-    )
+    panned_rad = abs(take.head_pan[0] - pan_rad) if calibrated.mount.link == "head" else 0
     turn_deg = view_turn_deg(then, camera.color.stream.gray(0), camera.lens)
-    if turn_deg > _LEAST_TURN_DEG + 1.3 * panned_deg:
+    if turn_deg > _LEAST_TURN_DEG + 1.3 * np.degrees(panned_rad):
         return f"has turned by {turn_deg:.1f}°, or the table has moved"
     return ""
 
@@ -236,9 +231,8 @@ def _agreement(
             if _is_carried(burst):
                 # Frames that come unevenly, as on a busy computer, let chance favour either arm.
                 steps_s = np.diff(burst.seconds)
-                leads.append(
-                    float((own.min() - other.min()) / (1 + steps_s.std() / steps_s.mean()))
-                )
+                unevenness = steps_s.std() / steps_s.mean()
+                leads.append(float((own.min() - other.min()) / (1 + unevenness)))
         likeliest_s = lag.LAGS_S[np.sum(misfits, axis=0).argmin()]
         sees_nothing = np.median(misfits[-1]) - misfits[-1].min() < _LEAST_DIP
         if sum(leads) <= 0 and (sees_nothing or abs(likeliest_s) < _NOTICED_LAG_S):
@@ -250,10 +244,8 @@ def _agreement(
 
 def _is_still(stream: Stream) -> bool:
     """As on an idle arm, where a few keyframes spare the decoding of a whole burst."""
-    thumbnails = (
-        resize_to_fit(stream.gray(row), (160, 120))
-        for row in spread_rows(stream, _STILLNESS_FRAMES)
-    )
+    rows = spread_rows(stream, _STILLNESS_FRAMES)
+    thumbnails = (resize_to_fit(stream.gray(row), (160, 120)) for row in rows)
     first = next(thumbnails)
     return all(cv2.absdiff(first, later).max() < _CHANGED_LEVEL for later in thumbnails)
 

@@ -59,10 +59,10 @@ def _measure(
 
 def _spoils(take: Take, stream: Stream, share: float) -> bool:
     """A wrist camera is often covered or close up, so it is given more leeway."""
-    return share >= (0.3 if _is_reference(take, stream) else 0.8)
+    return share >= (0.3 if is_reference(take, stream) else 0.8)
 
 
-def _is_reference(take: Take, stream: Stream) -> bool:
+def is_reference(take: Take, stream: Stream) -> bool:
     return stream.name.startswith(f"{take.description.cameras[0]}/")
 
 
@@ -92,10 +92,8 @@ def spoilt_images(context: Context) -> Iterator[Finding]:
                 yield Finding(check, level, stream.name, *extent(times, marked), message)
         if blurred[even].mean() >= 0.3:  # a moving camera blurs now and then
             message = f"The {camera}'s image is blurred. Wipe the lens, and move more slowly."
-            serious = blurred[even].mean() >= 0.8 and _is_reference(take, stream)
-            yield Finding(
-                "blurred-image", severity(serious), stream.name, *extent(times, blurred), message
-            )
+            level = severity(blurred[even].mean() >= 0.8 and is_reference(take, stream))
+            yield Finding("blurred-image", level, stream.name, *extent(times, blurred), message)
 
 
 def missing_depth(context: Context) -> Iterator[Finding]:
@@ -111,16 +109,14 @@ def missing_depth(context: Context) -> Iterator[Finding]:
             times, shares, even = _measure(
                 take, stream, lambda d: (valid_depth(d[::4, ::4]) == 0).mean()
             )
-            blind = shares > (0.5 if _is_reference(take, stream) else 0.7)
+            blind = shares > (0.5 if is_reference(take, stream) else 0.7)
             if blind.any():
                 message = (
                     f"The {words} sees no depth in {shares[blind].mean():.0%} of its image. "
                     "Uncover it, and keep sunlight off."
                 )
-                serious = _spoils(take, stream, blind[even].mean())
-                yield Finding(
-                    "missing-depth", severity(serious), stream_name, *extent(times, blind), message
-                )
+                level = severity(_spoils(take, stream, blind[even].mean()))
+                yield Finding("missing-depth", level, stream_name, *extent(times, blind), message)
 
 
 CHECKS = (

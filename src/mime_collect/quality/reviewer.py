@@ -69,13 +69,9 @@ class Reviewer:
         me = plain_key(self.name)
         if blind_reviews(demo.decisions) != 1 or me in independent_verdicts(demo.decisions):
             return demo
-        return demo.with_files(
-            {
-                decision.file_name: None
-                for decision in demo.decisions
-                if isinstance(decision, (Verdict, Note)) and plain_key(decision.reviewer) != me
-            }
-        )
+        opinions = (each for each in demo.decisions if isinstance(each, (Verdict, Note)))
+        of_others = (each.file_name for each in opinions if plain_key(each.reviewer) != me)
+        return demo.with_files(dict.fromkeys(of_others))  # as if they were not there
 
     def leaves_to_another(self, demo: Demo, signatures: Iterable[str]) -> bool:
         """Whether this reviewer is party to a dispute that one of these others could settle."""
@@ -115,10 +111,8 @@ class Reviewer:
         _check_take(demo, take)
         span: list[float] = []
         if span_s:
-            span = [
-                max(float(span_s[0]), 0.0),
-                min(float(span_s[1]), demo.take(take).untrimmed.duration_s),
-            ]
+            whole_s = demo.take(take).untrimmed.duration_s
+            span = [max(float(span_s[0]), 0.0), min(float(span_s[1]), whole_s)]
             if not span[1] - span[0] >= MIN_TRIMMED_S:
                 raise MimeError(f"a trim must leave at least {MIN_TRIMMED_S} s, with in before out")
         return [self._decide(demo, Trim, span, take)]
@@ -159,11 +153,8 @@ class Reviewer:
                 if later.reviewer == self.name and line.intersection(later.replaces):
                     line.add(later.id)
             # All that stood comes back, so that a dispute which was settled is open again.
-            stood = [
-                (d.value, d.reason)
-                for d in standing(before.decisions, type(decision), decision.take)
-            ]
-            for value, reason in stood or [(None, "")]:
+            stood = standing(before.decisions, type(decision), decision.take)
+            for value, reason in [(each.value, each.reason) for each in stood] or [(None, "")]:
                 undoing = decision.replace(
                     id=new_id(), at=now_iso(), value=value, reason=reason, replaces=sorted(line)
                 )

@@ -12,7 +12,8 @@ from mime_collect.dataset.camera import camera_words
 from mime_collect.dataset.stream import Stream
 from mime_collect.dataset.take import Take
 from mime_collect.quality.check import Check, Context, severity, stamped_take
-from mime_collect.storage.records import SERIOUS, Finding
+from mime_collect.quality.images import is_reference
+from mime_collect.storage.records import MINOR, SERIOUS, Finding
 
 _SERIOUS_GAP_S = 0.3
 _SERIOUS_DROPPED_SHARE = 0.1
@@ -41,14 +42,13 @@ def dropped_frames(context: Context) -> Iterator[Finding]:
             start_s, end_s = stream.gaps[0][0] - take.origin_s, stream.gaps[-1][1] - take.origin_s
             dropped = stream.health.dropped
             longest = max(end - start for start, end, _ in stream.gaps)
-            serious = longest >= _SERIOUS_GAP_S or dropped > max(
-                _SERIOUS_DROPPED_SHARE * len(stream), 3
-            )
+            many = dropped > max(_SERIOUS_DROPPED_SHARE * len(stream), 3)
+            level = severity(many or longest >= _SERIOUS_GAP_S)
             message = (
                 f"The {camera_words(stream.name)} lost {dropped} frame{'' if dropped == 1 else 's'}. "
                 "Call the staff."
             )
-            yield Finding("dropped-frames", severity(serious), stream.name, start_s, end_s, message)
+            yield Finding("dropped-frames", level, stream.name, start_s, end_s, message)
 
 
 def slow_camera(context: Context) -> Iterator[Finding]:
@@ -56,13 +56,12 @@ def slow_camera(context: Context) -> Iterator[Finding]:
     take = context.take
     for stream in _images(take):
         share = 1 / stream.period_s / take.rate_hz
-        is_reference = stream.name.startswith(f"{take.description.cameras[0]}/")
-        if share < (_SLOW_SHARE if is_reference else _SLOW_WRIST_SHARE):
+        if share < (_SLOW_SHARE if is_reference(take, stream) else _SLOW_WRIST_SHARE):
             message = (
                 f"The {camera_words(stream.name)} sends {1 / stream.period_s:.0f} images a second, "
                 f"and the rig asks for {take.rate_hz:g}. Ask the staff to run mime doctor."
             )
-            level = severity(is_reference and share < _SERIOUS_SLOW_SHARE)
+            level = severity(is_reference(take, stream) and share < _SERIOUS_SLOW_SHARE)
             yield Finding("slow-camera", level, stream.name, 0, take.duration_s, message)
 
 
@@ -70,19 +69,13 @@ def frozen_camera(context: Context) -> Iterator[Finding]:
     take = context.take
     for stream in _images(take):
         times, frozen = take.seconds_of(stream), stream.frozen
-        longest = longest_run_s(times, frozen)
+        longest, camera = longest_run_s(times, frozen), camera_words(stream.name)
         if longest >= _SERIOUS_FREEZE_S:
-            message = f"The {camera_words(stream.name)} froze for {longest:.1f} s. Restart it."
+            message = f"The {camera} froze for {longest:.1f} s. Restart it."
+            yield Finding("frozen-camera", SERIOUS, stream.name, *extent(times, frozen), message)
         elif frozen.sum() >= 3:
-            message = (
-                f"The {camera_words(stream.name)} repeated {frozen.sum()} {stream.kind} frames."
-            )
-        else:
-            continue
-        serious = longest >= _SERIOUS_FREEZE_S
-        yield Finding(
-            "frozen-camera", severity(serious), stream.name, *extent(times, frozen), message
-        )
+            message = f"The {camera} repeated {frozen.sum()} {stream.kind} frames."
+            yield Finding("frozen-camera", MINOR, stream.name, *extent(times, frozen), message)
 
 
 def skew(context: Context) -> Iterator[Finding]:
@@ -98,9 +91,8 @@ def skew(context: Context) -> Iterator[Finding]:
                     f"The {camera_words(name)} is {off_s * 1000:.0f} ms out of step. "
                     "Ask the staff to run mime doctor."
                 )
-                yield Finding(
-                    "skew", severity(off_s > _SERIOUS_SKEW_S), name, 0, take.duration_s, message
-                )
+                level = severity(off_s > _SERIOUS_SKEW_S)
+                yield Finding("skew", level, name, 0, take.duration_s, message)
 
 
 def clock(context: Context) -> Iterator[Finding]:
@@ -123,10 +115,8 @@ def clock(context: Context) -> Iterator[Finding]:
                     f"The {owner}'s clock is {abs(behind_s):.2f} s {way}, "
                     f"so its images are timed by their arrival. {_SYNC}"
                 )
-                could_be_delay = 0 < behind_s < _LONGEST_DELAY_S
-                yield Finding(
-                    "clock", severity(could_be_delay), stream.name, 0, take.duration_s, message
-                )
+                level = severity(0 < behind_s < _LONGEST_DELAY_S)  # it could be a true delay
+                yield Finding("clock", level, stream.name, 0, take.duration_s, message)
 
 
 def joined_runs(context: Context) -> Iterator[Finding]:
