@@ -277,6 +277,13 @@ def test_the_commands_take_a_demo_to_begin_at_and_several_ids(monkeypatch, datas
         mime("review", "--demo", "nonesuch")
 
 
+def test_a_click_on_a_note_that_is_no_finding_does_nothing(open_reviewer, demos):
+    desk = open_reviewer()
+    with desk.qtbot.assertNotEmitted(desk.player.notes.chosen):
+        desk.click_row(desk.player.notes, 0)
+    assert desk.message == ""
+
+
 def test_a_second_reviewer_sees_nothing_of_the_first_verdict(open_reviewer, dataset):
     dataset.layout.settings.write_text("second_review_share: 100%\n")
     for _ in range(2):

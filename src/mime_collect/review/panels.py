@@ -120,7 +120,11 @@ class NotesPanel(QListWidget):
         self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.itemClicked.connect(lambda item: self.chosen.emit(self._findings[self.row(item)]))
+        self.itemClicked.connect(self._choose)
+
+    def _choose(self, item: QListWidgetItem) -> None:
+        if self.row(item) < len(self._findings):  # Qt reports a click on a disabled row too
+            self.chosen.emit(self._findings[self.row(item)])
 
     def show_entry(self, entry: QueueEntry | None) -> None:
         self.clear()
