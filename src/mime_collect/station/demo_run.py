@@ -71,9 +71,7 @@ class DemoRun:
         self._kept = 0  # robot takes that the participant is content with
         self._is_asking = False  # about a take in doubt
         self._wants_replay = self._task.hands_off
-        self._replay: FinishedTake | None = (
-            None  # it joins the `takes` once it is said to have worked
-        )
+        self._replay: FinishedTake | None = None  # it joins `takes` once it is said to have worked
         self._replay_failure = ""  # of the last try
         self.demo: Demo | None = None
         self.takes: list[FinishedTake] = []  # the first shows the scene
@@ -262,9 +260,7 @@ class DemoRun:
         self._enter_step("Keep")
         task = self._task
         sentence = task.success or task.instruction or task.name
-        note = (
-            "Keep the take if that is so." if task.success else "Keep the take if that went well."
-        )
+        note = f"Keep the take if that {'is so' if task.success else 'went well'}."
         screen = Screen("keep", "Keep or redo?", sentence, note, "Keep", "Redo", tone="good")
         if (yield from self._ask_with_video(screen, take)) == "ok":
             self._kept += 1

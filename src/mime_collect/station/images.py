@@ -72,9 +72,8 @@ def overlay(before: TakeMoment, live: Image | None) -> CaptionedImage:
         return CaptionedImage(both, "Partly hidden. The rest is in place")
     regions = cv2.dilate(cv2.resize(wrong.astype(np.uint8), size), np.ones((15, 15), np.uint8))
     outlines, _ = cv2.findContours(regions, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(
-        both, [cv2.convexHull(line) for line in outlines], -1, _MARK_RGB, 3, cv2.LINE_AA
-    )
+    rings = [cv2.convexHull(line) for line in outlines]
+    cv2.drawContours(both, rings, -1, _MARK_RGB, 3, cv2.LINE_AA)
     return CaptionedImage(both, "What is ringed is out of place", "warning")
 
 
@@ -109,12 +108,10 @@ def marked(part: TablePart, live: Image | None) -> CaptionedImage:
     else:
         image, caption = resize_to_fit(live, IMAGE_SIZE), "Put an object in the marked part"
     corners = np.rint(np.multiply(part.corners, image.shape[1::-1])).astype(np.int32)
-    tinted = cv2.addWeighted(
-        image, 0.7, cv2.fillConvexPoly(image.copy(), corners, _PART_RGB), 0.3, 0
-    )
-    return CaptionedImage(
-        cv2.polylines(tinted, [corners], True, _PART_RGB, 4, cv2.LINE_AA), caption
-    )
+    filled = cv2.fillConvexPoly(image.copy(), corners, _PART_RGB)
+    tinted = cv2.addWeighted(image, 0.7, filled, 0.3, 0)
+    cv2.polylines(tinted, [corners], True, _PART_RGB, 4, cv2.LINE_AA)
+    return CaptionedImage(tinted, caption)
 
 
 class MotionDetector:

@@ -54,10 +54,8 @@ class Lessons:
                 step -= 1
         return step > 0
 
-    def _until(
-        self, done: Callable[[], bool], key: str, title: str, sentence: str, note: str, diagram: str
-    ) -> Flow[None]:
-        screen = Screen(f"lesson:{key}", title, sentence, note, back="Go back", diagram=diagram)
+    def _until(self, done: Callable[[], bool], screen: Screen, diagram: str) -> Flow[None]:
+        screen = screen._replace(key=f"lesson:{screen.key}", back="Go back", diagram=diagram)
         while True:
             yield from self._dialog.cure_faults()
             if (yield from self._dialog.wait(screen)):
@@ -79,14 +77,10 @@ class Lessons:
         )
         if (yield from self._dialog.ask(warning)) == "back":
             raise _WentBackError
-        yield from self._until(
-            lambda: self._dialog.robot.estop_pressed,
-            "estop",
-            "The emergency stop",
-            "Find the big red button and press it now.",
-            "The arms may sink. Use it whenever you are unsure.",
-            "estop/button",
-        )
+        sentence = "Find the big red button and press it now."
+        note = "The arms may sink. Use it whenever you are unsure."
+        screen = Screen("estop", "The emergency stop", sentence, note)
+        yield from self._until(lambda: self._dialog.robot.estop_pressed, screen, "estop/button")
         yield from self._dialog.cure_faults()
 
     def _cuffs(self) -> Flow[None]:
@@ -94,14 +88,11 @@ class Lessons:
             yield from self._cuff(side)
 
     def _cuff(self, side: str) -> Flow[None]:
-        yield from self._until(
-            lambda: self._dialog.robot.cuffs.get(side, False),
-            f"cuff:{side}",
-            f"The {side} cuff",
-            f"Squeeze the grooved cuff just above the robot's {side} gripper.",
-            "While you squeeze, the arm is weightless.",
-            "cuff/squeeze",
-        )
+        sentence = f"Squeeze the grooved cuff just above the robot's {side} gripper."
+        note = "While you squeeze, the arm is weightless."
+        screen = Screen(f"cuff:{side}", f"The {side} cuff", sentence, note)
+        dialog = self._dialog
+        yield from self._until(lambda: dialog.robot.cuffs.get(side, False), screen, "cuff/squeeze")
 
     def _arms(self) -> Flow[None]:
         for side in SIDES:
@@ -118,14 +109,8 @@ class Lessons:
             return bool(np.abs(angles - start).max() > _MOVED_RAD)
 
         sentence = f"Squeeze the cuff and move the {side} arm about."
-        yield from self._until(
-            guided,
-            f"arm:{side}",
-            f"The {side} arm",
-            sentence,
-            "Let go, and it stays.",
-            "cuff/squeeze",
-        )
+        screen = Screen(f"arm:{side}", f"The {side} arm", sentence, "Let go, and it stays.")
+        yield from self._until(guided, screen, "cuff/squeeze")
 
     def _grippers(self) -> Flow[None]:
         for side, gripper in self._dialog.robot.grippers.items():
@@ -152,7 +137,8 @@ class Lessons:
             title, note = f"The {side} gripper", "Keep your fingers out of it."
             effect = f"{verb} the gripper"
         sentence = f"Press the {mark} on the {side} cuff to {effect}."
-        yield from self._until(moved, f"{verb}:{side}", title, sentence, note, f"cuff/{mark}")
+        screen = Screen(f"{verb}:{side}", title, sentence, note)
+        yield from self._until(moved, screen, f"cuff/{mark}")
 
     def _practice(self) -> Flow[None]:
         dialog, practice = self._dialog, self._dataset.practice()
@@ -160,13 +146,12 @@ class Lessons:
         if not any(gripper.driven for gripper in dialog.robot.grippers.values()):
             sentence = "Push something across the table with the robot."
         note = "This take stays out of the dataset."
+        ready = Screen("practice-ready", "A practice take", sentence, note, "Record", "Go back")
         clear = ClearPose(dialog, self._dataset.layout)
         while True:
-            button = "back"
-            if (yield from go_home(dialog, clear)):
-                button = yield from dialog.ask_to_start(
-                    Screen("practice-ready", "A practice take", sentence, note, "Record", "Go back")
-                )
+            if not (yield from go_home(dialog, clear)):
+                raise _WentBackError
+            button = yield from dialog.ask_to_start(ready)
             if button == "back":
                 raise _WentBackError
             if button != "ok":

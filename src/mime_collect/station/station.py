@@ -7,6 +7,7 @@ import re
 import textwrap
 import time
 from contextlib import suppress
+from functools import partial
 
 from mime_collect.baxter.status import RobotStatus
 from mime_collect.capture.rig import Rig
@@ -150,21 +151,17 @@ class Station:
             self._signed_in, self._on_table, self._dialog.place = "", None, Place()
             with suppress(SignedOut):
                 try:
-                    self._last_chosen = yield from self._choose_name()
-                    yes = f"Yes, I am {self._last_chosen}"
-                    if (
-                        yield from _affirm(
-                            self._dialog, "sign-in", f"Are you {self._last_chosen}?", yes
-                        )
-                    ):
-                        self._signed_in = self._identify(self._last_chosen)
-                        yield from self._shift()
+                    yield from self._shift()
                 except (MimeError, OSError) as error:
                     self._signed_in, self._on_table = "", None
                     yield from self._tell_error(error)
 
-    def _identify(self, name: str) -> str:
-        """The id behind a name on the roster. Two of one name wait for the staff."""
+    def _sign_in(self) -> Flow[str]:
+        """The id of whoever picks a name and confirms it. Two of one name wait for the staff."""
+        name = self._last_chosen = yield from self._choose_name()
+        question, yes = f"Are you {name}?", f"Yes, I am {name}"
+        if not (yield from _affirm(self._dialog, "sign-in", question, yes)):
+            raise SignedOut
         ids = [person.id for person in self._roster.people().roster if person.name == name]
         if len(ids) > 1:
             raise MimeError("Two people have this name. Ask the staff to look at mime status.")
@@ -181,9 +178,8 @@ class Station:
             yield from self._dialog.ask(screen)
         while not self._dataset.layout.is_present:
             cure = "Ask the staff to connect its disk. Nothing can be recorded until then."
-            yield from self._dialog.show(
-                Screen("fault:no-disk", "The dataset has gone", cure, tone="error")
-            )
+            screen = Screen("fault:no-disk", "The dataset has gone", cure, tone="error")
+            yield from self._dialog.show(screen)
 
     def _choose_name(self) -> Flow[str]:
         dialog = self._dialog
@@ -215,12 +211,11 @@ class Station:
             chosen = names[_turned(dialog, screen)]
 
     def _shift(self) -> Flow[None]:
-        dialog = self._dialog
+        self._signed_in = yield from self._sign_in()
         yield from self._ask_consent()
         if not self._person().trained:
-            if not (
-                yield from Lessons(dialog, self._recorder, self._dataset, self._signed_in).run()
-            ):
+            lessons = Lessons(self._dialog, self._recorder, self._dataset, self._signed_in)
+            if not (yield from lessons.run()):
                 return
             self._roster.record(self._signed_in, "trained", self._name)
         self._briefed = ""
@@ -242,9 +237,8 @@ class Station:
             yield from self._work_on(assignment, study)
         else:
             sentence = "There is no more work for you. Thank you!"
-            yield from self._dialog.ask(
-                Screen("done", "All done", sentence, ok="Finish", tone="good")
-            )
+            screen = Screen("done", "All done", sentence, ok="Finish", tone="good")
+            yield from self._dialog.ask(screen)
             return False
         return True
 
@@ -309,13 +303,12 @@ class Station:
     def _work_on(self, assignment: Assignment, study: StudyDemos) -> Flow[None]:
         """Until a demo is kept or the task is skipped. Going back from the demo leads to the task."""
         task = self._dataset.tasks[assignment.task]
+        example = partial(example_of, assignment.task, task, study)
         is_new = assignment.is_new and assignment.task != self._briefed
-        introduce = is_new and bool(task.success or example_of(assignment.task, task, study))
+        introduce = is_new and bool(task.success or example())
         while True:
             self._dialog.place = Place(self._person().name, assignment.task)
-            if introduce and not (
-                yield from brief(self._dialog, task, example_of(assignment.task, task, study))
-            ):
+            if introduce and not (yield from brief(self._dialog, task, example())):
                 self._roster.skip(self._signed_in, assignment.task)
                 return
             self._briefed = assignment.task
@@ -324,23 +317,23 @@ class Station:
             introduce = True
 
     def _demo_run(self, assignment: Assignment, study: StudyDemos) -> DemoRun:
+        task = assignment.task
+
         def begin(run: DemoRun) -> Demo:
             self._on_table = run
             demo = self._dataset.begin_demo(
-                assignment.task,
+                task,
                 self._person().id,
                 replaces=assignment.redo_of,
                 station=self._name,
-                split=next(
-                    self._dataset.new_splits(assignment.task, study.of_task(assignment.task))
-                ),
+                split=next(self._dataset.new_splits(task, study.of_task(task))),
                 objects=assignment.objects,
                 prompt=assignment.prompt,
             )
             self._lister.touch(demo.id)
             return demo
 
-        part = least_used_part(study.of_task(assignment.task), self._name)
+        part = least_used_part(study.of_task(task), self._name)
         return DemoRun(
             self._dialog, self._recorder, self._dataset, assignment, study.assessor, begin, part
         )

@@ -180,11 +180,7 @@ class TakeRecorder:
             self._own = (demo_id, name)
             try:
                 keep, interruption = yield from flow
-            except (
-                SignedOut,
-                MimeError,
-                OSError,
-            ):  # their place on the roster, or the disk, is gone
+            except (SignedOut, MimeError, OSError):  # they are off the roster, or the disk is gone
                 self._stop("its participant was signed out")
                 trash.discard_take(dataset.layout, demo_id, name)
                 raise

@@ -93,11 +93,10 @@ def text_mask(
     for size in range(points, _SMALLEST_POINTS - 1, -2):
         style = _TextStyle(size, bold)
         lines = style.wrap(text[:_MAX_CHARACTERS], width)
-        if len(lines) * style.line_height <= height and all(
-            style.width(one) <= width for one in lines
-        ):
+        is_too_tall = len(lines) * style.line_height > height
+        if not is_too_tall and all(style.width(line) <= width for line in lines):
             break
-    if len(lines) * style.line_height > height:
+    if is_too_tall:
         lines = lines[: max(height // style.line_height, 1)]
         lines[-1] = lines[-1][:-2] + "…"
     mask = Image.new("L", (width, height))
