@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import chain
-from typing import Callable, Sequence
+from typing import Any, Sequence
 
 from PyQt5.QtWidgets import QWidget
 
@@ -16,7 +16,7 @@ from mime_collect.review import steps, theme
 from mime_collect.review.commands import Command, Host, chip_bar
 from mime_collect.review.panels import QueuePanel
 from mime_collect.review.player import Player
-from mime_collect.review.questions import question_on, task_in_words, why_rejected
+from mime_collect.review.questions import Answered, question_on, task_in_words, why_rejected
 from mime_collect.review.queue import Session
 
 
@@ -105,16 +105,8 @@ class CloseView(QWidget):
         self.task.setText(task)
         status = "reviewers disagree" if demo.disputed else demo.status
         origin = "simulated" if demo.simulated else ""
-        details = (
-            demo.policy,
-            demo.participant,
-            *demo.objects,
-            status,
-            demo.split,
-            origin,
-            demo.id,
-        )
-        self.details.setText("  ·  ".join(filter(None, details)))
+        details = [demo.policy, demo.participant, *demo.objects, status, demo.split, origin]
+        self.details.setText(theme.dotted(*details, demo.id))
 
     def _show_position(self) -> None:
         player = self.player
@@ -149,22 +141,16 @@ class CloseView(QWidget):
             raise MimeError(f"{unseen} has not played to its end, and nothing is accepted unseen")
         self._session.decide([demo], self._reviewer.accept)
 
-    def _ask(
-        self,
-        title: str,
-        decide: Callable[[Demo, str], list[Decision]],
-        choices: Sequence[str] = (),
-        draft: str = "",
-    ) -> None:
-        self._host.ask(question_on(self._session, self._demo, title, decide, choices, draft))
+    def _ask(self, title: str, decide: Answered, **details: Any) -> None:
+        """About the demo on show. `details` are fields of the `Question`."""
+        self._host.ask(question_on(self._session, self._demo, title, decide)._replace(**details))
 
     def _ask_reason(self) -> None:
         self._host.ask(why_rejected(self._session, self._demo))
 
     def _ask_label(self) -> None:
-        tasks, relabel = list(self._reviewer.dataset.tasks), self._reviewer.relabel
-        question = question_on(self._session, self._demo, "Which task is it?", relabel, tasks)
-        self._host.ask(question._replace(free_text=False))
+        tasks = list(self._reviewer.dataset.tasks)
+        self._ask("Which task is it?", self._reviewer.relabel, choices=tasks, free_text=False)
 
     def _ask_outcome(self) -> None:
         take = self._take.name
@@ -172,15 +158,15 @@ class CloseView(QWidget):
         def judge(demo: Demo, answer: str) -> list[Decision]:
             return self._reviewer.judge(demo, take, answer == "success")
 
-        title, choices = f"Did the robot do the task in {take}?", ("success", "failure")
-        question = question_on(self._session, self._demo, title, judge, choices)
-        self._host.ask(question._replace(free_text=False))
+        title = f"Did the robot do the task in {take}?"
+        self._ask(title, judge, choices=("success", "failure"), free_text=False)
 
     def _ask_description(self) -> None:
-        self._ask("What happens in this demo?", self._reviewer.describe, (), self._demo.description)
+        title = "What happens in this demo?"
+        self._ask(title, self._reviewer.describe, draft=self._demo.description)
 
     def _ask_note(self) -> None:
-        self._ask("A note for the lab", self._reviewer.note, (), self._demo.note)
+        self._ask("A note for the lab", self._reviewer.note, draft=self._demo.note)
 
     def _trim(self, span_s: tuple[float, float] | None) -> None:
         take = self._take.name
@@ -210,26 +196,21 @@ class CloseView(QWidget):
         self._mark_steps(steps.without_step(shown, steps.index_at(shown, self.player.seconds)))
 
     def _ask_new_step(self) -> None:
-        marked, seconds = self.player.marked_steps, self.player.seconds
-        take_s = self._take.duration_s
-        title = f"Which step begins at {seconds:.1f} s?"
-        self._ask_about_steps(title, lambda name: steps.with_step(marked, seconds, name, take_s))
+        self._ask_step(self.player.marked_steps, self.player.seconds, self._take.duration_s)
 
     def _ask_step_name(self) -> None:
         shown = self.player.timeline.marks.steps
         step = shown[steps.index_at(shown, self.player.seconds)]
-        title = f"Which step begins at {step.start_s:.1f} s?"
-        self._ask_about_steps(
-            title, lambda name: steps.with_step(shown, step.start_s, name, step.end_s)
-        )
+        self._ask_step(shown, step.start_s, step.end_s)
 
-    def _ask_about_steps(self, title: str, steps_with: Callable[[str], list[Step]]) -> None:
+    def _ask_step(self, others: Sequence[Step], start_s: float, end_s: float) -> None:
         take = self._take.name
         self.player.playing = False
 
         def mark(demo: Demo, name: str) -> list[Decision]:
-            made = self._reviewer.mark_steps(demo, take, steps_with(name))
+            marked = steps.with_step(others, start_s, name, end_s)
+            made = self._reviewer.mark_steps(demo, take, marked)
             self._step_names = list(dict.fromkeys([*self._step_names, name.strip()]))
             return made
 
-        self._ask(title, mark, self._step_names)
+        self._ask(f"Which step begins at {start_s:.1f} s?", mark, choices=self._step_names)

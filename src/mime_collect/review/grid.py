@@ -59,10 +59,9 @@ class Card(QFrame):
 
     def refresh(self, selected: bool, mark: str) -> None:
         assert self.entry
-        demo, checks = self.entry.demo, (finding.check for finding in self.entry.findings)
+        demo, checks = self.entry.demo, ", ".join(self.entry.checks)
         seconds = " + ".join(f"{length:.0f} s" for length in demo.durations_s.values())
-        words = (mark, demo.participant, seconds, ", ".join(dict.fromkeys(checks)))
-        self.caption.setText(" " + "  ·  ".join(filter(None, words)))
+        self.caption.setText(" " + theme.dotted(mark, demo.participant, seconds, checks))
         ink = theme.SEVERITY["serious" if self.entry.outcome else "minor"]
         edge = theme.ACCENT if selected else ink if mark else theme.PANEL
         self.setStyleSheet(
@@ -159,11 +158,9 @@ class GridView(PlayingWidget):
         """Go on with the page that was left, as its demos now are, or else turn to a new one."""
         queued = {entry.demo.id: entry for entry in self._session.queue}
         left = [queued[demo.id] for demo in self._demos if demo.id in queued]
-        left = [
-            entry for entry in left if entry.suits_grid and entry.demo.task == left[0].demo.task
-        ]
-        current = self._session.current
-        if left and (current is None or current.demo.task == left[0].demo.task):
+        task, current = left[0].demo.task if left else None, self._session.current
+        left = [entry for entry in left if entry.suits_grid and entry.demo.task == task]
+        if left and (current is None or current.demo.task == task):
             seen = self.seen
             self._show_page(left)
             self.seen = seen

@@ -274,11 +274,9 @@ def _draw_scene(
     loaded: LoadedDemo, name: str, tick: int, view: Viewpoint, size: Size
 ) -> tuple[LoadedDemo, str, PaneImage]:
     take, sketch = loaded.takes[name], OrthographicRenderer(view, size, _BACKDROP)
-    pan_rad, fingers = take.head_pan[tick], take.grippers[tick]
-    fingers = np.nan_to_num(fingers, nan=100).tolist()
-    sketch.add_shapes(
-        posed_shapes(take.joints[tick], np.nan_to_num(pan_rad), fingers, take.robot_model)
-    )
+    pan_rad = np.nan_to_num(take.head_pan[tick])
+    fingers = np.nan_to_num(take.grippers[tick], nan=100).tolist()
+    sketch.add_shapes(posed_shapes(take.joints[tick], pan_rad, fingers, take.robot_model))
     depth_widths = [c.depth.shape[2] for c in take.cameras.values() if c.depth is not None]
     widest = max(depth_widths, default=1)
     stride = int(np.ceil(widest / (160 if size[0] < 700 else 320)))

@@ -21,12 +21,9 @@ _ANY = "(any)"
 
 def _queue_item(entry: QueueEntry) -> QListWidgetItem:
     demo, findings = entry.demo, entry.findings
-    checks = list(dict.fromkeys(finding.check for finding in findings))
-    checks += [] if demo.checked or demo.damage else ["not checked"]
+    checks = entry.checks if demo.checked or demo.damage else [*entry.checks, "not checked"]
     rollout = demo.outcome(demo.take_names[0]) if demo.policy and demo.take_names else ""
-    remarks = (
-        "  ·  ".join(filter(None, (entry.outcome, rollout, ", ".join(checks)))) or "no findings"
-    )
+    remarks = theme.dotted(entry.outcome, rollout, ", ".join(checks)) or "no findings"
     maker = f"rollout of {demo.policy}" if demo.policy else demo.participant
     item = QListWidgetItem(f"{demo.task}  ·  {maker}\n{remarks}")
     item.setForeground(QColor(theme.SEVERITY[findings[0].severity] if findings else theme.TEXT))
@@ -86,7 +83,7 @@ class QueuePanel(QWidget):
         elif name == "status":
             choices = [_ANY, *STATUS_FILTERS]
         elif name == "finding":
-            choices = [_ANY, *sorted({f.check for entry in entries for f in entry.findings})]
+            choices = [_ANY, *sorted({check for entry in entries for check in entry.checks})]
         else:
             choices = [_ANY, *sorted({getattr(entry.demo, name) for entry in entries})]
 

@@ -295,9 +295,8 @@ class Player(PlayingWidget):
         if self.take is not None and self.take.duration_s:
             times = self.take.times
             tick = alignment.nearest(times, np.array([self.seconds + seconds]))[0] + ticks
-            self.seek(
-                min(float(times[np.clip(tick, 0, len(times) - 1)] / self.take.duration_s), 1.0)
-            )
+            reached_s = float(times[np.clip(tick, 0, len(times) - 1)])
+            self.seek(min(reached_s / self.take.duration_s, 1.0))
 
     def seek(self, fraction: float) -> None:
         self.fraction = fraction

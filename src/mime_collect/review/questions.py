@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, List, NamedTuple, Sequence
 
 from PyQt5.QtCore import QEvent, QObject, Qt, pyqtSignal
 from PyQt5.QtGui import QKeyEvent, QMouseEvent
@@ -13,6 +13,8 @@ from mime_collect.people.decisions import Decision
 from mime_collect.quality.reviewer import MAX_TEXT_LENGTH
 from mime_collect.review import theme
 from mime_collect.review.queue import QueueEntry, Session
+
+Answered = Callable[[Demo, str], List[Decision]]  # decides about a demo by the answer
 
 _ROW_PX, _MOST_ROWS = 25, 10
 
@@ -66,7 +68,7 @@ class Picker(QFrame):
         self._about.setVisible(bool(question.about))
         how = "A number, or your own words" if question.free_text else "Type to narrow"
         hints = (how, "↑ ↓") if question.choices else ()
-        self._hint.setText("  ·  ".join([*hints, "Enter answers", "Esc cancels"]))
+        self._hint.setText(theme.dotted(*hints, "Enter answers", "Esc cancels"))
         self.choices.setVisible(bool(question.choices))
         self.choices.setFixedHeight(min(len(question.choices), _MOST_ROWS) * _ROW_PX + 10)
         self.entry.setText(question.draft)
@@ -120,26 +122,19 @@ class Picker(QFrame):
             self.closed.emit()  # only now, since keys may have queued up behind a slow disk
 
 
-def question_on(
-    session: Session,
-    demo: Demo,
-    title: str,
-    decide: Callable[[Demo, str], list[Decision]],
-    choices: Sequence[str] = (),
-    draft: str = "",
-) -> Question:
+def question_on(session: Session, demo: Demo, title: str, decide: Answered) -> Question:
     """Its answer, in the reviewer's own words if they wish, decides about this demo and no other."""
 
     def then(answer: str) -> list[QueueEntry]:
         return session.decide([demo], lambda seen: decide(seen, answer))
 
     about = f"{demo.task} by {demo.participant}  ·  {demo.id}"
-    return Question(title, then, choices, True, draft, about)
+    return Question(title, then, free_text=True, about=about)
 
 
 def why_rejected(session: Session, demo: Demo) -> Question:
-    reasons = session.reviewer.dataset.settings.rejection_reasons
-    return question_on(session, demo, "Why is it rejected?", session.reviewer.reject, reasons)
+    question = question_on(session, demo, "Why is it rejected?", session.reviewer.reject)
+    return question._replace(choices=session.reviewer.dataset.settings.rejection_reasons)
 
 
 def task_in_words(session: Session, slug: str) -> tuple[str, str]:

@@ -33,9 +33,7 @@ class QueueEntry(NamedTuple):
     demo: Demo  # as this reviewer may see it
     findings: list[Finding]
     smoothness: float | None
-    urgency: tuple[
-        object, ...
-    ]  # sorts demos, corrections, other rollouts; by suspicion, then by age
+    urgency: tuple[object, ...]  # sorts demos, corrections, other rollouts; by suspicion, then age
     left_to_another: bool  # a dispute of this reviewer's, which is for a third person
 
     @classmethod
@@ -43,14 +41,8 @@ class QueueEntry(NamedTuple):
         demo, assessor = reviewer.view(demo), snapshot.assessor
         findings = assessor.findings(demo)
         serious = sum(finding.serious for finding in findings) + len(demo.disputed)
-        urgency = (
-            bool(demo.policy),
-            not demo.taken_over,
-            -serious,
-            -len(findings),
-            demo.created,
-            demo.id,
-        )
+        kind, suspicion = (bool(demo.policy), not demo.taken_over), (-serious, -len(findings))
+        urgency = (kind, suspicion, demo.created, demo.id)
         left = reviewer.leaves_to_another(demo, snapshot.judges)
         return cls(demo, findings, assessor.smoothness(demo), urgency, left)
 
@@ -60,6 +52,11 @@ class QueueEntry(NamedTuple):
         if self.demo.disputed:
             return DISPUTED
         return "" if self.demo.status == "pending" else self.demo.status
+
+    @property
+    def checks(self) -> list[str]:
+        """The names of its findings, each once."""
+        return list(dict.fromkeys(finding.check for finding in self.findings))
 
     @property
     def suggested_trims(self) -> dict[str, tuple[float, float]]:
@@ -77,14 +74,12 @@ class QueueEntry(NamedTuple):
     def passes(self, filters: Filters) -> bool:
         demo = self.demo
         status = DISPUTED if self.left_to_another else demo.status
+        is_wanted_dispute = filters.status == DISPUTED and bool(demo.disputed)
         return (
-            (
-                filters.status in (None, status)
-                or (filters.status == DISPUTED and any(demo.disputed))
-            )
+            (filters.status in (None, status) or is_wanted_dispute)
             and filters.task in (None, demo.task)
             and filters.participant in (None, demo.participant)
-            and (filters.finding is None or any(f.check == filters.finding for f in self.findings))
+            and (filters.finding is None or filters.finding in self.checks)
             and (filters.words is None or self._mentions(filters.words))
         )
 
@@ -124,11 +119,8 @@ class Snapshot:
         decisions = (decision for demo in fresh for decision in demo.files.decisions)
         self.judges: set[str] = {d.reviewer for d in decisions if isinstance(d, Verdict)}
         self.judges |= before.judges if before else set()
-        if (
-            before
-            and self.judges == before.judges
-            and self._unassessed <= _STALE_SHARE * len(ready)
-        ):
+        is_stale = self._unassessed > _STALE_SHARE * len(ready)
+        if before and self.judges == before.judges and not is_stale:
             self.assessor: Assessor = before.assessor
             self.entries: dict[str, QueueEntry] = dict(before.entries)
         else:

@@ -49,6 +49,11 @@ def label(style: str = "", shrinks: bool = False) -> QLabel:
     return widget
 
 
+def dotted(*parts: str) -> str:
+    """One line of those that are not empty."""
+    return "  ·  ".join(filter(None, parts))
+
+
 def row(parent: QWidget, *parts: tuple[QWidget, int]) -> QBoxLayout:
     """Lay out widgets side by side, each with its share of the spare room."""
     return _filled(QHBoxLayout(parent), parts)

@@ -50,9 +50,8 @@ class ReviewWindow(QWidget):
             lambda question, answer: self.run(partial(question.then, answer))
         )
         self.picker.closed.connect(self._after_typing)
-        self.setWindowTitle(
-            f"{session.reviewer.dataset.path.name} — reviewed by {session.reviewer.name}"
-        )
+        reviewer = session.reviewer
+        self.setWindowTitle(f"{reviewer.dataset.path.name} — reviewed by {reviewer.name}")
         self.setStyleSheet(theme.STYLE_SHEET)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._scanner = Worker("scanner")
