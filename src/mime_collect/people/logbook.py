@@ -12,7 +12,7 @@ from mime_collect.storage.records import Record, later_than, new_id, read_record
 
 TASK, DELETE = "task", "delete"
 ENTRY_FILE = re.compile(rf"(?:{TASK}-{RECORD_ID}|{DELETE}-{DEMO_ID.pattern})\.json")
-_NOW = "9999"  # later than any time
+NOW = "9999"  # later than any time
 
 
 class LogEntry(Record):
@@ -44,12 +44,12 @@ class TaskRenames(NamedTuple):
 
     entries: tuple[LogEntry, ...] = ()
 
-    def task(self, slug: str, at: str = _NOW, demo_id: str = "") -> str:
+    def task(self, slug: str, at: str = NOW, demo_id: str = "") -> str:
         """It stays as it is if it may have become either of two."""
         slugs = self.tasks(slug, at, demo_id) if self.entries else [slug]
         return slugs[0] if len(slugs) == 1 else slug
 
-    def tasks(self, slug: str, at: str = _NOW, demo_id: str = "") -> list[str]:
+    def tasks(self, slug: str, at: str = NOW, demo_id: str = "") -> list[str]:
         """All that it may have become."""
         return sorted({way[-1].value if way else slug for way in self.ways(slug, at, demo_id)})
 

@@ -25,7 +25,7 @@ from mime_collect.people.identity import (
     name_digests,
     person_key,
 )
-from mime_collect.people.logbook import LogEntry
+from mime_collect.people.logbook import NOW, LogEntry
 from mime_collect.people.people import People
 from mime_collect.storage.layout import RECORD_ID, Layout, files_named
 from mime_collect.storage.records import Record, read_record
@@ -34,7 +34,6 @@ _PERSON_FILE = re.compile(r"[0-9a-f]{20}\.json")
 _RENAME_FILE = re.compile(rf"participant-{RECORD_ID}\.json")
 _ENTRY_FILE = re.compile(rf"(?:namesakes|consent|assign|skip|pseudonym)-{RECORD_ID}\.json")
 _SAME_KINDS: dict[str, Kind] = {"consent": "consent", "assign": "assign", "skip": "skip"}
-_NOW = "9999"  # later than any time
 
 
 class StoredDemo(Protocol):
@@ -116,13 +115,11 @@ class _Conversion:
         for path in files_named(layout.root / "roster", _PERSON_FILE):
             with suppress(DamagedError, OSError):
                 record = read_record(path, _RosterRecord)
-                person = self._person(record.name, _NOW)
+                person = self._person(record.name, NOW)
                 person.roster.append(record)
+                person.name = self._today(record.name, NOW)
                 # A published id must not give the name away.
-                person.name, person.seed = (
-                    self._today(record.name, _NOW),
-                    str(path.stat().st_mtime_ns),
-                )
+                person.seed = str(path.stat().st_mtime_ns)
         for demo in demos:
             for signature in filter(holds_a_name, demo.signatures):
                 if not (known.matching(signature) or known.withdrawn_as(signature)):
@@ -170,11 +167,8 @@ class _Conversion:
         new_demos = [demo.id for demo in person.demos if demo.id not in self._known.recorded]
         if new_demos:
             yield _fact(own, "recorded", demos=new_demos)
-        renames = [
-            e
-            for e in self._renames
-            if person_key(self._today(e.value, e.at)) == person_key(person.name)
-        ]
+        key = person_key(person.name)
+        renames = [e for e in self._renames if person_key(self._today(e.value, e.at)) == key]
         if renames:
             yield from self._renamed(own, person, renames)
         elif self._known.main_id(own) not in self._known.names_ever:  # or it is a former name
@@ -225,6 +219,6 @@ class _Conversion:
             if any(path.stem in name_digests(name, any_accents=True) for name in names):
                 times = [*(d.created for d in person.demos), *(e.at for e in person.entries)]
                 times += [each.trained for each in person.roster if each.trained]
-                afresh = person.roster and min(times, default=_NOW) > record.at
+                afresh = person.roster and min(times, default=NOW) > record.at
                 if afresh or not any(path.stem in name_digests(name) for name in names):
                     yield _fact(self._ids[key], "apart", value=withdrawn)

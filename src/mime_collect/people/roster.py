@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
 from mime_collect.errors import MimeError, unknown
-from mime_collect.people.facts import FACT_FILE, PERSONAL, Fact, Kind, read_fact
+from mime_collect.people.facts import FACT_FILE, PERSONAL, Fact, Kind, Withdrawal, read_fact
 from mime_collect.people.identity import (
     ANONYMOUS,
     PARTICIPANT,
@@ -81,14 +81,11 @@ class Roster:
     def write(self, fact: Fact) -> None:
         write_record(self.path_of(fact), fact)
 
-    def new_fact(self, person_id: str, kind: Kind, by: str = "", **rest: Any) -> Fact:
-        self.upgrade()
-        people = self.people()
-        at = later_than(fact.at for fact in people.facts[-1:])
-        return Fact(id=new_id(), person=person_id, kind=kind, at=at, by=self.staff(by), **rest)
-
     def record(self, person_id: str, kind: Kind, by: str = "", **rest: Any) -> None:
-        self.write(self.new_fact(person_id, kind, by, **rest))
+        self.upgrade()
+        at, by = later_than(fact.at for fact in self.people().facts[-1:]), self.staff(by)
+        model = Withdrawal if kind == "withdrawal" else Fact
+        self.write(model(id=new_id(), person=person_id, kind=kind, at=at, by=by, **rest))
 
     def staff(self, name: str) -> str:
         """How a member of staff signs: by their id if they have one."""
@@ -109,11 +106,8 @@ class Roster:
         person = people.find(clean_name(name))
         if person and person.id in people.perhaps_withdrawn:
             raise MimeError(people.withdrawal_question(person.id))
-        if (
-            (person.id in people.withdrawn)
-            if person
-            else people.withdrawn_as(name, any_accents=True)
-        ):
+        ids = [person.id] if person else people.withdrawn_as(name, any_accents=True)
+        if people.withdrawn.intersection(ids):
             raise MimeError(
                 f"{name}, or someone with other accents, has withdrawn consent; "
                 "to take part afresh, or as someone else, they need `mime roster add`"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from math import ceil
 from typing import Sequence
 
 from mime_collect.dataset.dataset import Dataset
@@ -16,11 +15,6 @@ _UNDERUSED_SHARE = 0.5  # of an even share
 _MOST_NAMED = 5
 
 
-def spread_over(demos: Sequence[Demo], most: int) -> Sequence[Demo]:
-    """Up to that many, evenly from first to last."""
-    return demos[:: ceil(len(demos) / most) or 1]
-
-
 def coverage_by_task(demos: Sequence[Demo]) -> dict[str, Coverage]:
     """Of the tasks in which objects have been seen."""
     table, by_task = latest_table(demos), grouped(demos, lambda demo: demo.task)
@@ -31,10 +25,8 @@ def coverage_by_task(demos: Sequence[Demo]) -> dict[str, Coverage]:
 def _underused(counts: dict[str, int]) -> list[str]:
     """Those with under half an even share, the thinnest first, with their counts."""
     even = sum(counts.values()) / max(len(counts), 1)
-    thin = sorted(
-        (name for name in counts if counts[name] < _UNDERUSED_SHARE * even), key=counts.__getitem__
-    )
-    return [f"{name} ({counts[name]})" for name in thin]
+    thin = [name for name in counts if counts[name] < _UNDERUSED_SHARE * even]
+    return [f"{name} ({counts[name]})" for name in sorted(thin, key=counts.__getitem__)]
 
 
 def to_collect(dataset: Dataset, demos: Sequence[Demo]) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ import secrets
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.fingerprints import traces_in
@@ -151,7 +151,7 @@ class Forgetting:
             alike = any(not digests.isdisjoint(name_digests(n, any_accents=True)) for n in own)
             if alike and other not in self.ids and other not in people.hidden:
                 roster.tell_apart(other, self.ids)
-        details = {
+        details: dict[str, Any] = {
             "value": salt,
             "demos": sorted(demos),
             "names": sorted(salted(salt, digests)),
@@ -159,7 +159,7 @@ class Forgetting:
             "traces": traces_in(folder.path for folder in self._folders if folder.ids & demos),
         }
         for person_id in sorted(self.ids):
-            roster.write(Withdrawal(**roster.new_fact(person_id, "withdrawal").stored(), **details))
+            roster.record(person_id, "withdrawal", **details)
         self._people = roster.people()
 
     def _await_stations(self) -> None:

@@ -24,7 +24,7 @@ from mime_collect.runtime.pages import render
 from mime_collect.runtime.progress import progress
 from mime_collect.storage.layout import take_series
 from mime_collect.storage.records import now_iso
-from mime_collect.study.coverage import coverage_by_task, spread_over, to_collect
+from mime_collect.study.coverage import coverage_by_task, to_collect
 from mime_collect.study.status import StudyStatus, Tally, by_person, grouped, sentences, status_of
 
 _FRAME_COUNTS: Final = ("frames", "dropped", "late", "frozen")
@@ -41,6 +41,7 @@ def report_html(dataset: Dataset) -> str:
     by_task = grouped(complete, lambda demo: demo.task)
     headers = [header for demo in demos for header in demo.headers.values()]
     findings = Counter((f.check, f.severity) for demo in demos for f in assessor.findings(demo))
+    reasons = Counter(d.reason or "(no reason given)" for d in demos if d.status == "rejected")
     coverage = coverage_by_task(counted)
     return render(
         "report.html",
@@ -71,9 +72,7 @@ def report_html(dataset: Dataset) -> str:
         ],
         score_headings=HEADINGS,
         scores=scores(dataset),
-        reasons=Counter(
-            d.reason or "(no reason given)" for d in demos if d.status == "rejected"
-        ).most_common(20),
+        reasons=reasons.most_common(20),
         findings=findings.most_common(),
         frames={key: sum(getattr(header, key) for header in headers) for key in _FRAME_COUNTS},
         cameras=_skews(complete),
@@ -121,7 +120,7 @@ def _median_robot_s(demos: Sequence[Demo]) -> float:
 
 def _skews(demos: Sequence[Demo]) -> list[dict[str, Any]]:
     skews, valid = defaultdict(list), defaultdict(list)
-    for demo in spread_over(demos, _SKEW_SAMPLE):
+    for demo in demos[:: ceil(len(demos) / _SKEW_SAMPLE) or 1]:  # evenly from first to last
         with suppress(MimeError):  # `mime verify` names what is damaged
             for name, camera in demo.take(demo.take_names[-1]).cameras.items():
                 skews[name].extend(np.abs(camera.skew[camera.valid]) * 1000)
