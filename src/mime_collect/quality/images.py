@@ -23,15 +23,6 @@ _BLANK_LEVELS = 10  # between its darkest and lightest
 _BLURRED = 1.3  # real hand-held Kinect frames score over 1.5
 _FLAT_GRADIENT = 6.0
 NO_VIEW = ("dark-image", "bright-image", "blank-image")
-ABOUT_OBJECTS = (
-    "scene-changed",
-    "nothing-happens",
-    "object-unmoved",
-    "different-object",
-    "different-outcome",
-    "outcome-hidden",
-)
-_NEED_A_VIEW = ("camera-moved", *ABOUT_OBJECTS)
 
 
 def gray(rgb: Image, width: int) -> Image:
@@ -68,10 +59,10 @@ def _measure(
 
 def _spoils(take: Take, stream: Stream, share: float) -> bool:
     """A wrist camera is often covered or close up, so it is given more leeway."""
-    return share >= (0.3 if _is_reference(take, stream) else 0.8)
+    return share >= (0.3 if is_reference(take, stream) else 0.8)
 
 
-def _is_reference(take: Take, stream: Stream) -> bool:
+def is_reference(take: Take, stream: Stream) -> bool:
     return stream.name.startswith(f"{take.description.cameras[0]}/")
 
 
@@ -101,10 +92,8 @@ def spoilt_images(context: Context) -> Iterator[Finding]:
                 yield Finding(check, level, stream.name, *extent(times, marked), message)
         if blurred[even].mean() >= 0.3:  # a moving camera blurs now and then
             message = f"The {camera}'s image is blurred. Wipe the lens, and move more slowly."
-            serious = blurred[even].mean() >= 0.8 and _is_reference(take, stream)
-            yield Finding(
-                "blurred-image", severity(serious), stream.name, *extent(times, blurred), message
-            )
+            level = severity(blurred[even].mean() >= 0.8 and is_reference(take, stream))
+            yield Finding("blurred-image", level, stream.name, *extent(times, blurred), message)
 
 
 def missing_depth(context: Context) -> Iterator[Finding]:
@@ -120,26 +109,17 @@ def missing_depth(context: Context) -> Iterator[Finding]:
             times, shares, even = _measure(
                 take, stream, lambda d: (valid_depth(d[::4, ::4]) == 0).mean()
             )
-            blind = shares > (0.5 if _is_reference(take, stream) else 0.7)
+            blind = shares > (0.5 if is_reference(take, stream) else 0.7)
             if blind.any():
                 message = (
                     f"The {words} sees no depth in {shares[blind].mean():.0%} of its image. "
                     "Uncover it, and keep sunlight off."
                 )
-                serious = _spoils(take, stream, blind[even].mean())
-                yield Finding(
-                    "missing-depth", severity(serious), stream_name, *extent(times, blind), message
-                )
+                level = severity(_spoils(take, stream, blind[even].mean()))
+                yield Finding("missing-depth", level, stream_name, *extent(times, blind), message)
 
 
 CHECKS = (
-    Check(
-        spoilt_images,
-        [*NO_VIEW, "blurred-image"],
-        explains={
-            **dict.fromkeys(NO_VIEW, ("frozen-camera", "blurred-image", *_NEED_A_VIEW)),
-            "blurred-image": _NEED_A_VIEW,
-        },
-    ),
-    Check(missing_depth, ["missing-depth"], explains={"missing-depth": ("frozen-camera",)}),
+    Check(spoilt_images, [*NO_VIEW, "blurred-image"]),
+    Check(missing_depth, ["missing-depth"]),
 )
