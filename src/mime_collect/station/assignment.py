@@ -5,7 +5,7 @@ The choice depends on the dataset alone, so a replay gets the same.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent import futures
 from itertools import takewhile
 from math import ceil
@@ -69,10 +69,10 @@ def next_assignment(
 
     given = Counter(demo.task for demo in own if counts_for_quota(demo))
     sharers = max(min(settings.participants_per_task, people), 1)
-    filled, room = study.filled, {}
+    room = {}
     for slug, task in wanted.items():
         share = task.quota if slug == person.assigned else ceil(task.quota / sharers)
-        room[slug] = min(task.quota - filled[slug], share - given[slug])
+        room[slug] = min(task.quota - study.filled[slug], share - given[slug])
     open_tasks = [slug for slug in wanted if room[slug] > 0]
     if not open_tasks:
         return None
@@ -85,7 +85,9 @@ def next_assignment(
     elif done and last in open_tasks:
         slug = last
     else:
-        slug = min(open_tasks, key=lambda s: (s == last, given[s], filled[s] / tasks[s].quota))
+        slug = min(
+            open_tasks, key=lambda s: (s == last, given[s], study.filled[s] / tasks[s].quota)
+        )
     done, task = done if slug == last else 0, tasks[slug]
     prompts = task.prompts or (_PROMPTS_FOR_NAMED_OBJECTS if task.objects else _PROMPTS)
     return Assignment(
@@ -118,33 +120,37 @@ def counts_for_quota(demo: Demo) -> bool:
 
 
 class StudyDemos:
-    """The demos that the station knows of, oldest first."""
+    """The demos by task and by participant, oldest first."""
 
     def __init__(self, demos: Iterable[Demo], assessor: Assessor) -> None:
         self.assessor = assessor
-        self._by_id = {demo.id: demo for demo in demos}
+        self.filled: Counter[str] = Counter()  # of each task's quota
+        self._by_task: dict[str, dict[str, Demo]] = defaultdict(dict)
+        self._by_person: dict[str, dict[str, Demo]] = defaultdict(dict)
+        self._by_id: dict[str, Demo] = {}
+        for demo in demos:
+            self.add(demo)
 
     def add(self, demo: Demo) -> None:
         self.drop(demo.id)
         self._by_id[demo.id] = demo
+        self._by_task[demo.task][demo.id] = demo
+        self._by_person[demo.person][demo.id] = demo
+        self.filled[demo.task] += counts_for_quota(demo)
 
     def drop(self, demo_id: str) -> None:
-        self._by_id.pop(demo_id, None)
+        if demo := self._by_id.pop(demo_id, None):
+            del self._by_task[demo.task][demo_id], self._by_person[demo.person][demo_id]
+            self.filled[demo.task] -= counts_for_quota(demo)
 
     def get(self, demo_id: str | None) -> Demo | None:
         return self._by_id.get(demo_id or "")
 
-    @property
-    def filled(self) -> Counter[str]:
-        """Of each task's quota."""
-        return Counter(demo.task for demo in self._by_id.values() if counts_for_quota(demo))
-
     def of_task(self, task: str) -> list[Demo]:
-        return [demo for demo in self._by_id.values() if demo.task == task]
+        return list(self._by_task[task].values())
 
     def of_person(self, person_id: str) -> list[Demo]:
-        own = (demo for demo in self._by_id.values() if demo.person == person_id)
-        return sorted(own, key=lambda demo: demo.created)
+        return sorted(self._by_person[person_id].values(), key=lambda demo: demo.created)
 
 
 class DemoLister:
