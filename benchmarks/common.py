@@ -3,6 +3,7 @@
 import argparse
 import os
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -56,6 +57,14 @@ def lerobot_python(description):
     """The peer that the command line names, if any."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
-        "--lerobot-python", help="the Python of an environment with lerobot[dataset]"
+        "--lerobot-python",
+        help="the Python of an environment with lerobot[dataset] and lerobot-lancedb",
     )
     return parser.parse_args().lerobot_python
+
+
+def run_peer(python, script, *arguments):
+    """The last line that one of these scripts prints in LeRobot's environment."""
+    command = [python, "-I", Path(__file__).with_name(f"{script}.py"), *map(str, arguments)]
+    printed = subprocess.check_output(command, env={**os.environ, "HF_HUB_OFFLINE": "1"}, text=True)
+    return printed.strip().rpartition("\n")[2]

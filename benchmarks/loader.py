@@ -1,6 +1,5 @@
 """Shuffled samples a CPU second: three RGBD cameras of real frames at 120x160, and 50 actions."""
 
-import subprocess
 import tempfile
 import time
 import tracemalloc
@@ -11,13 +10,13 @@ import cv2
 import torch
 from torch.utils.data import DataLoader
 
-from benchmarks.common import lerobot_python, print_table
+from benchmarks.common import lerobot_python, print_table, run_peer
 from benchmarks.datasets import CAMERAS, add_kinect_demo, multiply
 from mime_collect import Dataset
 from mime_collect.frame_dataset import FrameDataset
 from tests.support.takes import mime
 
-SECONDS, BATCH, BATCHES = 10, 16, 60
+SECONDS, BATCH, BATCHES = 10, 32, 30
 
 
 def loaded(demos, **options):
@@ -43,9 +42,7 @@ def lerobot(python, dataset, demo, out, *options):
         "--jobs=1",
         *options,
     )
-    script = Path(__file__).with_name("lerobot_loader_peer.py")
-    command = ["env", "HF_HUB_OFFLINE=1", python, "-I", script, out]
-    return 1 / float(subprocess.check_output(command).splitlines()[-1])
+    return 1 / float(run_peer(python, "lerobot_loader_peer", out, "--chunk=50", "--size", 120, 160))
 
 
 def held_bytes(demos):

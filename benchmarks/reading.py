@@ -1,33 +1,73 @@
-"""The CPU cost of a random 640x480 RGBD sample, beside LeRobot's on the same real frames."""
+"""The CPU cost of a shuffled 640x480 RGBD sample from 200 takes, beside LeRobot's on the same real frames."""
 
-import json
-import subprocess
+import statistics
 import tempfile
 import time
 from itertools import islice
 from pathlib import Path
 
 import cv2
-import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
-from benchmarks.common import lerobot_python, print_table, real_data
+from benchmarks.common import lerobot_python, print_table, real_data, run_peer
 from benchmarks.datasets import add_kinect_demo, multiply
 from mime_collect import Dataset
 from mime_collect.frame_dataset import FrameDataset
+from tests.support.takes import mime
+
+TAKES, SECONDS, BATCH, ROUNDS = 200, 3, 32, 3
+PEERS = {
+    "LeRobot, depth as exact images": "image",
+    "LeRobot, depth as lossy video (its default)": "video",
+    "lerobot-lancedb, depth as lossy video": "lance",
+    "LeRobot, on our export": "export",
+}
 
 
-def cpu_ms(items, count):
+def sample_s(loader, batches):
+    timed = iter(loader)
+    next(timed)
     began = time.process_time()
-    done = sum(1 for _ in islice(items, count))
-    return (time.process_time() - began) / done * 1000
+    count = sum(len(batch["action"]) for batch in islice(timed, batches))
+    return (time.process_time() - began) / count
 
 
-def lerobot(python, folder):
-    script = Path(__file__).with_name("lerobot_peer.py")
-    command = ["env", "HF_HUB_OFFLINE=1", python, "-I", script, real_data(), folder]
-    return map(json.loads, subprocess.check_output(command, stderr=subprocess.DEVNULL).splitlines())
+def pair_kb(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sum(path.stat().st_size for path in files) / (TAKES * SECONDS * 30) / 1000
+
+
+def write_datasets(folder, peer):
+    dataset = Dataset.create(folder / "ours")
+    multiply(dataset, add_kinect_demo(dataset, SECONDS, ["head"], human=False), TAKES)
+    if peer:
+        run_peer(peer, "lerobot_writer_peer", real_data(), folder, TAKES, SECONDS * 30)
+        options = ("--format=lerobot", "--status=all", "--depth")
+        mime("export", dataset.path, folder / "export", *options)
+
+
+def measure(folder, peer):
+    """The loaders take turns, so that a change in the machine's speed meets them all."""
+    frames = FrameDataset(list(Dataset(folder / "ours")))
+    ours = {
+        "frames.shuffled()": lambda: sample_s(DataLoader(frames.shuffled(), BATCH), 100),
+        "shuffle=True": lambda: sample_s(DataLoader(frames, BATCH, shuffle=True), 20),
+    }
+    times = {name: [] for name in (*ours, *(PEERS if peer else ()))}
+    for _ in range(ROUNDS):
+        for name, taken in times.items():
+            print(f"{name} ...", flush=True)
+            if name in ours:
+                taken.append(ours[name]())
+            else:
+                taken.append(float(run_peer(peer, "lerobot_loader_peer", folder / PEERS[name])))
+    rows, own_s = [], statistics.median(times["frames.shuffled()"])
+    for name, taken in times.items():
+        median_s, size_kb = statistics.median(taken), pair_kb(folder / PEERS.get(name, "ours"))
+        spread = f"{median_s * 1000:.1f} ({min(taken) * 1000:.1f} to {max(taken) * 1000:.1f})"
+        rows.append((name, spread, f"{median_s / own_s:.1f}x", f"{size_kb:.0f}"))
+    print_table(("", "CPU ms a sample", "vs shuffled()", "kB a pair"), rows)
 
 
 def main():
@@ -35,29 +75,8 @@ def main():
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
-        dataset = Dataset.create(Path(folder) / "data")
-        multiply(dataset, add_kinect_demo(dataset, 10, ["head"], human=False), 200)
-        frames = FrameDataset(list(dataset))
-        ticks = np.random.default_rng(0).integers(300, size=200)
-        cold = (demo.robot[0].cameras["head"] for demo in dataset)
-        rows = [
-            (
-                "shuffled epoch, frames.shuffled()",
-                cpu_ms(DataLoader(frames.shuffled(), None), 4000),
-            ),
-            ("shuffled epoch, shuffle=True", cpu_ms(DataLoader(frames, None, shuffle=True), 1000)),
-            (
-                "one cold read, from an unopened take",
-                cpu_ms(((c.color[i], c.depth[i]) for c, i in zip(cold, ticks)), 200),
-            ),
-        ]
-        for label, sample_ms, pair_kb, stop_s in lerobot(peer, folder) if peer else ():
-            rows.append((f"LeRobot, {label}", sample_ms))
-            print(f"LeRobot, {label}: {pair_kb:.0f} kB a pair; stop {stop_s:.1f} s")
-    print_table(
-        ("", "CPU ms a sample", "vs shuffled()"),
-        [(name, f"{ms:.1f}", f"{ms / rows[0][1]:.1f}x") for name, ms in rows],
-    )
+        write_datasets(Path(folder), peer)
+        measure(Path(folder), peer)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
-from typing import Callable, Iterator, NamedTuple, Sequence, TypeVar
+from itertools import count, islice
+from typing import Callable, Iterable, Iterator, NamedTuple, Sequence, TypeVar
 
 from mime_collect.errors import MimeError
 from mime_collect.runtime.progress import progress
@@ -77,8 +77,17 @@ def on_threads(
         return list(progress(results, label, len(items), unit))
 
 
+def prefetched(items: Iterator[T]) -> Iterator[T]:
+    """The same items, none of which may be None, made a few ahead on a thread of their own."""
+    with ThreadPoolExecutor(1) as pool:
+        for item in _in_order(pool, 1, lambda _: next(items, None), count()):
+            if item is None:
+                return
+            yield item
+
+
 def _in_order(
-    pool: Executor, workers: int, work: Callable[[T], R], items: Sequence[T]
+    pool: Executor, workers: int, work: Callable[[T], R], items: Iterable[T]
 ) -> Iterator[R]:
     waiting = iter(items)
     # Only a few are under way at once, so that results do not pile up in memory.

@@ -39,6 +39,7 @@ from mime_collect.exchange.exporters.mp4 import write_human_video
 from mime_collect.exchange.exporters.options import Options
 from mime_collect.exchange.exporters.selection import Selection, rows_within
 from mime_collect.runtime.outputs import new_output
+from mime_collect.runtime.parallel import prefetched
 from mime_collect.storage.sample import is_latched
 from mime_collect.storage.stations import is_bag_station
 from mime_collect.sync.validity import NO_DEPTH
@@ -89,10 +90,10 @@ def write_bag(path: Path, labelled: LabelledTake, options: Options) -> None:
             if take.recorded.calibration_of(name) or name in take.description.corrected
         ],
     }
-    feeds = [
-        _messages(take, name, topic, frame_ids.get(name, ""), options)
-        for name, topic in _topics(take, rig)
-    ]
+    feeds = []
+    for name, topic in _topics(take, rig):
+        feed = _messages(take, name, topic, frame_ids.get(name, ""), options)
+        feeds.append(feed if take.streams[name].kind == "table" else prefetched(feed))
     if "joints" in take.streams:
         moving = moving_transforms(take, _rows_of(take, take.streams["joints"]))
         feeds.append((at_ns, TF, message) for at_ns, message in moving)
