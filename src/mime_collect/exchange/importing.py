@@ -143,6 +143,8 @@ def import_sources(
                     result = result._replace(
                         demo_id=duplicate or result.demo_id, added=not duplicate
                     )
+                if result.origin and not result.added:
+                    _refuse_if_barred(dataset, result.demo_id)  # a copy may have restored it
             except MimeError as error:
                 result = ImportResult(result.source, error=f"{result.source}: {error}")
             if result.origin and not result.added:
@@ -150,6 +152,11 @@ def import_sources(
                 if known.source != result.origin.name:
                     _log.info("%s is there already, as %s", result.source, known.source or known.id)
             yield result
+
+
+def _refuse_if_barred(dataset: Dataset, demo_id: str) -> None:
+    if why := dataset.barred(demo_id, dataset.read_demo(demo_id).recorded_by):
+        raise MimeError(why)
 
 
 class _Admission:

@@ -1,10 +1,13 @@
 """A recording that was withdrawn or deleted stays out in its other forms, and no other does."""
 
+import shutil
+
 import pytest
 import rosbag
 
 from mime_collect.exchange.importing import import_sources
 from mime_collect.runtime.parallel import Workers
+from tests.exchange.importers.test_joint_csv import ROWS, text
 from tests.support.exports import export
 from tests.support.messages import RIG, joint_state, session, write_bag
 from tests.support.recordings import JOINTS, write_echo
@@ -66,3 +69,15 @@ def test_a_repeat_or_another_motion_at_those_times_comes_in(
 def test_a_deleted_recording_comes_back_only_with_more_cameras(dataset, forms, first, again, added):
     run("edit", dataset.path, "delete", bring(forms[first], dataset).demo_id, "--yes")
     assert bring(forms[again], dataset).added == added
+
+
+def test_a_forgotten_demo_that_a_copy_restored_does_not_stop_the_rest(dataset, forms, tmp_path):
+    folder = dataset.layout.demo(bring(forms["bag"], dataset, "Quentin").demo_id)
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    run("forget", "Quentin", "--dataset", dataset.path, "--yes")
+    shutil.copytree(backup, folder)
+    (tmp_path / "new.csv").write_text(text(ROWS))
+    sources = [forms["bag"], tmp_path / "new.csv"]
+    refused, other = import_sources(sources, dataset, RIG, "pour", "unknown", Workers(1))
+    assert "withdrawn consent" in refused.error
+    assert other.added
