@@ -7,9 +7,9 @@ import json
 import logging
 import re
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Collection, Iterator, List, NamedTuple, Optional
+from typing import Any, Collection, Iterator, List, Optional
 
 import numpy as np
 from pydantic import BaseModel
@@ -45,9 +45,8 @@ class About(BaseModel):
     policy: str = ""
     outcome: str = ""
     rig: Any = None  # checked only if it is used, so that a rig file can stand in for it
-    robot_model: Optional[RobotModel] = (
-        None  # with the joint offsets, which /tf folds into its links
-    )
+    # With the joint offsets, which /tf folds into its links.
+    robot_model: Optional[RobotModel] = None
     station: str = ""  # only if it was a bag's already
     corrected: Optional[List[str]] = None  # as in a take; releases up to 0.2.0 did not say
 
@@ -97,6 +96,7 @@ class Bag:
             self.arrivals_ns, self.resets_ns = undo_resets(self._topics, logged_ns)
         self.duration_s = float(np.ptp(self.arrivals_ns)) / 1e9 if entries else 0.0
 
+    @cached_property
     def about(self) -> About:
         """What the bag says of itself; nothing, unless `mime export` wrote it."""
         notice = next(self.messages([ABOUT_TOPIC]), None)
@@ -136,44 +136,38 @@ class Bag:
             first += len(file.entries)
 
 
-class _PartName(NamedTuple):
-    series: tuple[str, str]
-    date: str
-    number: int
-    path: Path
-
-
-def _name_of(path: Path) -> _PartName | None:
-    match = _PART_NAME.fullmatch(path.name)
-    if not match:
-        return None
-    series = (match["prefix"], match["suffix"])
-    return _PartName(series, match["date"] or "", int(match["number"]), path)
-
-
 def neighbour(path: Path, step: int) -> Path | None:
     """The part after this one (`step` 1) or before it (-1): as a ROS 2 bag lists it, or else next
     by its number and in time.
     """
     listed = [one for one in _listed_parts(path.parent) if one.exists()]
-    if path in listed:
-        place = listed.index(path) + step
-        return listed[place] if 0 <= place < len(listed) else None
-    own = _name_of(path)
+    parts = listed if path in listed else _named_alike(path, step)
+    place = parts.index(path) + step
+    if not 0 <= place < len(parts):
+        return None
+    other = parts[place]
+    earlier, later = (path, other) if step > 0 else (other, path)
+    return other if path in listed or _joins_up(earlier, later) else None
+
+
+def _named_alike(path: Path, step: int) -> list[Path]:
+    """This file, and those of its series whose number is `step` on, by their dates and numbers."""
+    own = _PART_NAME.fullmatch(path.name)
     if own is None:
-        return None
-    pattern = f"{glob.escape(own.series[0])}*_{own.number + step}.*"
-    names = filter(None, map(_name_of, path.parent.glob(pattern)))
-    series = sorted([own, *(name for name in names if name.series == own.series)])
-    place = series.index(own) + step
-    if not 0 <= place < len(series):
-        return None
-    earlier, later = sorted([own, series[place]])
+        return [path]
+    pattern = f"{glob.escape(own['prefix'])}*_{int(own['number']) + step}.*"
+    others = (_PART_NAME.fullmatch(one.name) for one in path.parent.glob(pattern))
+    series = own.group("prefix", "suffix")
+    names = [own, *(one for one in others if one and one.group("prefix", "suffix") == series)]
+    names.sort(key=lambda name: (name["date"] or "", int(name["number"]), name.string))
+    return [path.with_name(name.string) for name in names]
+
+
+def _joins_up(earlier: Path, later: Path) -> bool:
     try:
-        silence_ns = _span_ns(later.path)[0] - _span_ns(earlier.path)[1]
+        return -_OVERLAP_NS <= _span_ns(later)[0] - _span_ns(earlier)[1] <= SEAM_NS
     except (MimeError, ValueError):
-        return None  # a damaged or empty file is reported when its own turn comes
-    return series[place].path if -_OVERLAP_NS <= silence_ns <= SEAM_NS else None
+        return False  # a damaged or empty file is reported when its own turn comes
 
 
 def _listed_parts(folder: Path) -> list[Path]:

@@ -14,9 +14,9 @@ from mime_collect.baxter.topics import JOINT_STATES
 from mime_collect.errors import MimeError
 from mime_collect.exchange.bags.messages import BagMessage, new_header, new_message, serialized
 from mime_collect.exchange.text_lines import cells_of, headings_in, numbered_lines, opening_of
+from mime_collect.storage.sample import JOINT_QUANTITIES
 
 _HEAD = ("%time", "field.header.seq", "field.header.stamp", "field.header.frame_id")
-_QUANTITIES = ("position", "velocity", "effort")
 _JOINT_NAME = re.compile(r"(?!(nan|inf)$)[^\W\d]", re.IGNORECASE)  # by its start
 _log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def read_messages(path: Path) -> list[BagMessage]:
     if found is None or not {*_HEAD, "field.name0", "field.position0"} <= set(found.names):
         raise MimeError(f"{path} holds no joint states; echo {JOINT_STATES}, or import the bag")
     names, count = found.names, sum(name.startswith("field.name") for name in found.names)
-    quantities = [quantity for quantity in _QUANTITIES if f"field.{quantity}0" in names]
+    quantities = [quantity for quantity in JOINT_QUANTITIES if f"field.{quantity}0" in names]
     wanted = [*_HEAD, *(f"field.{one}{i}" for one in ("name", *quantities) for i in range(count))]
     if missing := [name for name in wanted if name not in names]:
         raise MimeError(f"{path}, line {found.line}: the headings lack {missing[0]}")
@@ -64,12 +64,12 @@ def _message(cells: list[str], quantities: Sequence[str]) -> BagMessage:
             )
     arrival_ns, sequence, stamp_ns = map(int, cells[:3])
     blocks = np.reshape(numbers, (-1, len(joints)))
-    given = dict(zip(quantities if len(blocks) == len(quantities) else _QUANTITIES, blocks))
+    given = dict(zip(quantities if len(blocks) == len(quantities) else JOINT_QUANTITIES, blocks))
     message = new_message(
         "sensor_msgs/JointState",
         new_header(stamp_ns, cells[3], sequence),
         joints,
-        *(given.get(quantity, np.empty(0)) for quantity in _QUANTITIES),
+        *(given.get(quantity, np.empty(0)) for quantity in JOINT_QUANTITIES),
     )
     return serialized(JOINT_STATES, message, arrival_ns)
 

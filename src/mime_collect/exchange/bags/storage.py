@@ -10,7 +10,7 @@ import tempfile
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, Callable, Iterator, NamedTuple, Protocol, Sequence
+from typing import Any, BinaryIO, Callable, Iterator, NamedTuple, Sequence
 
 import lz4.frame
 import zstandard
@@ -37,21 +37,14 @@ class IndexEntry(NamedTuple):
     logged_ns: int
 
 
-class Storage(Protocol):
-    entries: list[IndexEntry]  # in the order in which they were written
-    unfinished: bool
-
-    def read(self, rows: Sequence[int]) -> Iterator[tuple[int, BagMessage]]:
-        """These entries' messages, in the order given if the format allows it."""
-
-
 def holds_messages(path: Path) -> bool:
     if path.name.lower().endswith(SUFFIXES):
         return True
     return _start_of(path).startswith((b"#ROSBAG", _MCAP_MAGIC)) or rostopic_csv.recognizes(path)
 
 
-def open_storage(path: Path) -> Storage:
+def open_storage(path: Path) -> _IndexedBag | _Unindexed:
+    """Its `entries` are in the order of writing. `read` keeps the order asked for, if it can."""
     start = _start_of(path)
     if start.startswith(zstandard.FRAME_HEADER):
         return _Unindexed(partial(_scan_zstd, path))
@@ -191,21 +184,16 @@ def _records(file: BinaryIO, nested: bool = False) -> Iterator[tuple[dict[bytes,
             return
         if fields.get(b"op") == _CHUNK and not nested:
             compression = fields[b"compression"]
-            if not data and compression != b"none":  # the open chunk does not know its size yet
-                data = file.read(_MAX_RECORD_BYTES)
-            yield from _records(io.BytesIO(_inflate(compression, data)), nested=True)
+            if compression != b"none":
+                data = data or file.read(_MAX_RECORD_BYTES)  # the open chunk has no size yet
+                data = _DECOMPRESSORS[compression]().decompress(data, _MAX_RECORD_BYTES)
+            yield from _records(io.BytesIO(data), nested=True)
         else:
             file.seek(start)
             if int.from_bytes(file.read(4), "little") != len(data):
                 return  # the file ends inside this record
             file.seek(len(data), io.SEEK_CUR)
             yield fields, data
-
-
-def _inflate(compression: bytes, data: bytes) -> bytes:
-    if compression == b"none":
-        return data
-    return bytes(_DECOMPRESSORS[compression]().decompress(data, _MAX_RECORD_BYTES))
 
 
 def _scan_unfinished(path: Path) -> Iterator[BagMessage]:

@@ -38,7 +38,7 @@ def open_source(path: Path, rig: Rig | None) -> OpenedSource:
     bag = Bag(path)
     if rostopic_csv.recognizes(path):
         rig = None  # it names no topic
-    rig, about = rig_for_bag(bag, rig), bag.about()
+    rig, about = rig_for_bag(bag, rig), bag.about
     name = bag.path.name
     if len(bag.paths) > 1:
         _log.info("%s to %s are one recording", name, bag.paths[-1].name)
@@ -91,7 +91,7 @@ def fit_rig(rig: Rig | None, types: dict[str, str]) -> Rig:
 def rig_for_bag(bag: Bag, given: Rig | None) -> Rig:
     """The rig to read a bag with. Raises if that would record nothing, or leave out all its video."""
     path, types = bag.path, bag.types
-    about = bag.about()
+    about = bag.about
     try:
         own = Rig.model_validate(about.rig) if about.rig and not given else None
     except ValueError:
@@ -126,7 +126,7 @@ def record_bag(bag: Bag, rig: Rig, layout: Layout, demo_id: str) -> None:
     tree = read_tf(bag)
     recorder = Recorder(with_geometry(rig, bag, tree))
     try:
-        is_replay = take_series(bag.about().take) == HANDS_OFF
+        is_replay = take_series(bag.about.take) == HANDS_OFF
         recorder.start(layout, demo_id, HANDS_OFF if is_replay else "robot")
         _play(bag, recorder)
         stopped = recorder.stop(_UNFINISHED if bag.unfinished else "", known=_notes(bag, rig, tree))
@@ -139,7 +139,7 @@ def record_bag(bag: Bag, rig: Rig, layout: Layout, demo_id: str) -> None:
 
 
 def _notes(bag: Bag, rig: Rig, tree: FrameTree) -> TakeDescription:
-    about = bag.about()
+    about = bag.about
     known = {
         "resets_ns": bag.resets_ns,
         "robot_model": about.robot_model or tree.robot_model(),
