@@ -6,9 +6,10 @@ import json
 import logging
 import re
 from array import array
+from functools import partial
 from math import isfinite
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Iterator
 
 import cv2
 import numpy as np
@@ -35,24 +36,14 @@ _CAMERAS = {
     "human": {"head": "hd_kinect"},
     "robot": {"head": "rd_kinect", "left_wrist": "rd_sk_left", "right_wrist": "rd_sk_right"},
 }
-_PARTS = {"color": "rgb", "depth": "depth"}
-_FILE_NAMES = {
-    JOINTS_FILE,
-    *(f"{side}_gripper.txt" for side in SIDES),
-    *(
-        f"{stem}_{part}.mp4"
-        for stems in _CAMERAS.values()
-        for stem in stems.values()
-        for part in _PARTS.values()
-    ),
+_VIDEOS = {  # by its file's name, a video's kind of take and its stream
+    f"{stem}_{word}.mp4": (kind, f"{camera}/{part}")
+    for kind, stems in _CAMERAS.items()
+    for camera, stem in stems.items()
+    for part, word in (("color", "rgb"), ("depth", "depth"))
 }
-
-
-class _VideoFile(NamedTuple):
-    stream: str
-    path: Path
-    frames: int
-    length_s: float
+_GRIPPERS = {f"{side}_gripper.txt": f"{side}_gripper" for side in SIDES}
+_FILE_NAMES = {JOINTS_FILE, *_GRIPPERS, *_VIDEOS}
 
 
 def recognizes(path: Path) -> bool:
@@ -61,13 +52,9 @@ def recognizes(path: Path) -> bool:
 
 def open_source(path: Path, rig: Rig | None) -> OpenedSource:
     joints, task, name = read_joints(path), task_of(path), path.absolute().name
-    for other in sorted(set(path.iterdir()) - set(demo_files(path).values())):
+    files = demo_files(path)
+    for other in sorted(set(path.iterdir()) - set(files.values())):
         _log.warning("skipped %s: it is no file of a MIME demo", other)
-
-    def write(layout: Layout, demo_id: str) -> None:
-        for take, builder in takes_of(path, joints):
-            builder.save(layout.take(demo_id, take))
-
     origin = Origin(
         content_id("mime", f"{task}/{name}".encode(errors="replace"), joints.tobytes()),
         f"{PUBLISHED_SOURCE} {name}",
@@ -75,7 +62,7 @@ def open_source(path: Path, rig: Rig | None) -> OpenedSource:
         without_task="its parent folder is not a task number from 1 to 20",
         reviewed_by=PUBLISHED_SOURCE,
     )
-    return OpenedSource(origin, write)
+    return OpenedSource(origin, partial(_write_takes, files, joints))
 
 
 def demo_files(folder: Path) -> dict[str, Path]:
@@ -87,12 +74,9 @@ def demo_files(folder: Path) -> dict[str, Path]:
 
 def task_of(folder: Path) -> str | None:
     """A demo's task, from its parent folder's number in the paper's Table 1."""
-    name, slugs = folder.absolute().parent.name, list(paper_tasks())
-    return (
-        slugs[int(name) - 1]
-        if re.fullmatch("[0-9]{1,2}", name) and 1 <= int(name) <= len(slugs)
-        else None
-    )
+    name = folder.absolute().parent.name
+    by_number = dict(enumerate(paper_tasks(), 1))
+    return by_number.get(int(name)) if re.fullmatch("[0-9]{1,2}", name) else None
 
 
 def read_joints(folder: Path) -> Floats:
@@ -153,36 +137,33 @@ def _frames(path: Path, times: Floats, is_depth: bool) -> Iterator[tuple[float, 
         yield at, [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.uint16) if is_depth else rgb]
 
 
-def takes_of(folder: Path, joints: Floats) -> Iterator[tuple[str, TakeBuilder]]:
-    """Each take's name and content. Videos that are absent are left out."""
-    files = demo_files(folder)
+def _write_takes(files: dict[str, Path], joints: Floats, layout: Layout, demo_id: str) -> None:
+    """Videos that are absent are left out."""
     if videos := _videos(files, "human"):
-        frames, length_s = videos[0].frames, videos[0].length_s
-        yield "human-1", _filmed_take("human", videos, frames, length_s * (frames - 1) / frames)
+        frames, length_s = video_file.measure(next(iter(videos.values())))
+        builder = _filmed_take("human", videos, length_s * (frames - 1) / frames)
+        builder.save(layout.take(demo_id, "human-1"))
 
-    videos, duration_s = _videos(files, "robot"), (len(joints) - 1) / _JOINT_RATE_HZ
-    builder = _filmed_take("robot", videos, videos[0].frames if videos else len(joints), duration_s)
+    duration_s = (len(joints) - 1) / _JOINT_RATE_HZ
+    builder = _filmed_take("robot", _videos(files, "robot"), duration_s)
     builder.add_rows("joints", _spread(len(joints), duration_s), joints)
-    for gripper in (f"{side}_gripper" for side in SIDES):
-        path = files.get(f"{gripper}.txt")
-        if path and len(positions := _read_gripper(path)):
-            builder.add_rows(gripper, _spread(len(positions), duration_s), positions)
-    yield "robot-1", builder
+    for name, stream in _GRIPPERS.items():
+        if name in files and len(positions := _read_gripper(files[name])):
+            builder.add_rows(stream, _spread(len(positions), duration_s), positions)
+    builder.save(layout.take(demo_id, "robot-1"))
 
 
-def _videos(files: dict[str, Path], kind: str) -> list[_VideoFile]:
-    videos = []
-    for camera, stem in _CAMERAS[kind].items():
-        for part, word in _PARTS.items():
-            if path := files.get(f"{stem}_{word}.mp4"):
-                videos.append(_VideoFile(f"{camera}/{part}", path, *video_file.measure(path)))
-    return videos
+def _videos(files: dict[str, Path], kind: str) -> dict[str, Path]:
+    """By stream."""
+    return {stream: files[n] for n, (of, stream) in _VIDEOS.items() if of == kind and n in files}
 
 
-def _filmed_take(kind: str, videos: list[_VideoFile], ticks: int, duration_s: float) -> TakeBuilder:
+def _filmed_take(kind: str, videos: dict[str, Path], duration_s: float) -> TakeBuilder:
+    """Its ticks are the frames of the first video, or with none, the rows of joints."""
+    counts = [video_file.measure(path)[0] for path in videos.values()]
+    ticks = counts[0] if counts else round(duration_s * _JOINT_RATE_HZ) + 1
     builder = TakeBuilder(kind, (ticks - 1) / duration_s if ticks > 1 else 1.0, nominal_times=True)
-    for video in videos:
-        times = _spread(video.frames, duration_s)
-        frames = _frames(video.path, times, is_depth=video.stream.endswith("depth"))
-        builder.add_images([video.stream], frames, depth_scale=None)
+    for (stream, path), count in zip(videos.items(), counts):
+        frames = _frames(path, _spread(count, duration_s), is_depth=stream.endswith("depth"))
+        builder.add_images([stream], frames, depth_scale=None)
     return builder
