@@ -14,7 +14,7 @@ from mime_collect.dataset.fingerprints import BagDemos, bag_take, is_among
 from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.exchange.bags import rostopic_csv
-from mime_collect.exchange.bags.bag_file import neighbour
+from mime_collect.exchange.bags.bag_file import ROS2_METADATA, neighbour
 from mime_collect.exchange.importers import (
     Importer,
     OpenedSource,
@@ -36,7 +36,6 @@ from mime_collect.storage.records import write_record
 from mime_collect.storage.trash import erase_demo
 
 IMPORTERS: tuple[Importer, ...] = (published_mime, bag, joint_csv)
-_ROS2_METADATA = "metadata.yaml"  # says nothing that the files beside it do not
 _log = logging.getLogger(__name__)
 
 
@@ -81,7 +80,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
         seen.add(path.resolve())
         for child in sorted(path.iterdir()):
             yield from _walk(child, seen)
-    elif path.name != _ROS2_METADATA or not any(map(bag.recognizes, path.parent.iterdir())):
+    elif path.name != ROS2_METADATA or not any(map(bag.recognizes, path.parent.iterdir())):
         _log.warning("skipped %s: it is no bag, table of joint angles or MIME demo", path)
 
 
@@ -136,27 +135,10 @@ def import_sources(
             partial(_stage_source, dataset.path, stage.path, rig), jobs, "Importing"
         )
         for result, (draft_id, _) in zip(staged, jobs):
-            draft = stage.layout.demo(draft_id)
             try:
-                if result.added and result.origin:
-                    duplicate = admission.admit(draft, result.origin)
-                    result = result._replace(
-                        demo_id=duplicate or result.demo_id, added=not duplicate
-                    )
-                if result.origin and not result.added:
-                    _refuse_if_barred(dataset, result.demo_id)  # a copy may have restored it
+                yield admission.settle(draft_id, result)
             except MimeError as error:
-                result = ImportResult(result.source, error=f"{result.source}: {error}")
-            if result.origin and not result.added:
-                known = dataset[result.demo_id]
-                if known.source != result.origin.name:
-                    _log.info("%s is there already, as %s", result.source, known.source or known.id)
-            yield result
-
-
-def _refuse_if_barred(dataset: Dataset, demo_id: str) -> None:
-    if why := dataset.barred(demo_id, dataset.read_demo(demo_id).recorded_by):
-        raise MimeError(why)
+                yield ImportResult(result.source, error=f"{result.source}: {error}")
 
 
 class _Admission:
@@ -176,11 +158,25 @@ class _Admission:
         self._splits: dict[str, Iterator[str]] = {}
         self._check_origin = lru_cache(maxsize=1)(dataset.check_origin)
 
-    def admit(self, draft: Path, origin: Origin) -> str:
+    def settle(self, draft_id: str, staged: ImportResult) -> ImportResult:
+        """What becomes of a source. Raises if its demo may not be in the dataset."""
+        source, origin = staged.source, staged.origin
+        if origin is None:
+            return staged  # it could not be read
+        known_id = self._admit(draft_id, origin) if staged.added else staged.demo_id
+        if not known_id:
+            return staged
+        known = self._dataset.read_demo(known_id)
+        if why := self._dataset.barred(known_id, known.recorded_by):  # a copy has restored it
+            raise MimeError(why)
+        if known.source != origin.name:
+            _log.info("%s is there already, as %s", source, known.source or known_id)
+        return ImportResult(source, known_id)
+
+    def _admit(self, draft_id: str, origin: Origin) -> str:
         """Add the demo; or return the id of the one that holds its recording already."""
         stage, dataset, demo_id = self._stage, self._dataset, origin.demo_id
-        folder = stage.layout.demo(demo_id)
-        draft.rename(folder)
+        folder = stage.layout.demo(draft_id).rename(stage.layout.demo(demo_id))
         try:
             take = bag_take(stage[demo_id])
             if known := _known_id(dataset.layout, origin) or (take and self._duplicate_of(take)):

@@ -51,7 +51,11 @@ def merge(source: Dataset, target: Dataset) -> Merged:
         merger.merge_calibrations(stage)
     merger.merge_people()  # someone may have withdrawn on either copy meanwhile
     merger.take_back(demos, outcomes)
-    merger.report()
+    merger.result.conflicts += target.questions()
+    if any(source.layout.journals.glob(f"*{JOURNAL_SUFFIX}")):
+        merger.result.notes.append(
+            f"{source.path} has takes in journals; run `mime recover` on it, and merge again"
+        )
     return merger.result
 
 
@@ -124,28 +128,20 @@ class _Merger:
             if fact.kind in PERSONAL and people.main_id(fact.person) in people.withdrawn:
                 self.target.roster.path_of(fact).unlink(missing_ok=True)
 
-    def report(self) -> None:
-        self.result.conflicts += self.target.questions()
-        if any(self.source.layout.journals.glob(f"*{JOURNAL_SUFFIX}")):
-            self.result.notes.append(
-                f"{self.source.path} has takes in journals; run `mime recover` on it, and merge again"
-            )
-
     def _merge_demo(self, stage: Dataset, demo: Demo) -> str:
         if demo.damage:
             raise DamagedError(demo.damage[0])
         if not demo.finished:
             return "left out, unfinished"
         if self.target.layout.demo(demo.id).exists():
-            return self._update(
-                demo, self._ours.get(demo.id) or self.target.read_demo(demo.id), stage
-            )
+            return self._update(demo, stage)
         for name in demo.files.stored:
             self._copy(demo, name, stage, stage.layout.demo(demo.id))
         admit(stage, self.target, demo.id)
         return "added"
 
-    def _update(self, theirs: Demo, ours: Demo, stage: Dataset) -> str:
+    def _update(self, theirs: Demo, stage: Dataset) -> str:
+        ours = self._ours.get(theirs.id) or self.target.read_demo(theirs.id)
         shared = theirs.headers.keys() & ours.headers.keys()
         if any(theirs.headers[take] != ours.headers[take] for take in shared) or ours.damage:
             self.result.conflicts.append(
