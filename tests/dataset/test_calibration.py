@@ -11,9 +11,9 @@ from mime_collect.dataset.calibration import (
     CameraCalibration,
     current_calibration,
     only_others_are_calibrated,
-    read_calibration,
 )
 from mime_collect.errors import DamagedError
+from mime_collect.storage.records import read_record
 from mime_collect.storage.stations import this_station
 from tests.support.takes import add_demo, flip_byte
 
@@ -42,10 +42,10 @@ def calibration(name, recorded_ns, since_ns=None, until_ns=None, station="a"):
 
 def test_a_calibration_reads_back_and_its_damage_shows(tmp_path):
     path = calibration("1", 10).save(Dataset.create(tmp_path).layout)
-    assert read_calibration(path) == calibration("1", 10)
+    assert read_record(path, Calibration) == calibration("1", 10)
     flip_byte(path, 150)
     with pytest.raises(DamagedError, match=r"1\.json"):
-        read_calibration(path)
+        read_record(path, Calibration)
 
 
 def test_the_latest_recording_that_covers_a_moment_applies(tmp_path):

@@ -95,14 +95,9 @@ def robot_model_under(calibration: Calibration | None, own: RobotModel | None) -
     return solved.model_copy(update=arms)
 
 
-def read_calibration(path: Path) -> Calibration:
-    """Raises `DamagedError` for a file that is not what was written."""
-    return read_record(path, Calibration)
-
-
 @lru_cache(maxsize=4096)  # every take that is opened asks
 def _read_once(path: Path, size_bytes: int) -> Calibration:
-    return read_calibration(path)
+    return read_record(path, Calibration)
 
 
 class Calibrations:

@@ -34,7 +34,6 @@ class Camera:
             for stream in map(recorded.streams.get, (f"{name}/color", f"{name}/depth"))
         )
         self._calibrated = recorded.calibration_of(name)
-        self.info = recorded.streams.get(f"{name}/info")
         self._parts = [frames for frames in (self.color, self.depth) if frames is not None]
 
     def __repr__(self) -> str:

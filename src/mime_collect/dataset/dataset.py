@@ -6,7 +6,7 @@ import json
 import logging
 import os
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
@@ -105,12 +105,7 @@ class Dataset:
     def _repr_html_(self) -> str:
         from mime_collect.dataset.overview import dataset_html
 
-        by_task = defaultdict(list)
-        for demo in self:
-            by_task[demo.task].append(demo)
-        return dataset_html(
-            repr(self), {task: by_task[task] for task in self.in_task_order(by_task)}
-        )
+        return dataset_html(self)
 
     def to_pandas(self) -> pandas.DataFrame:
         """One row a demo, indexed by id."""
@@ -285,10 +280,12 @@ class Dataset:
         return (task.instruction or task.name) if task else slug
 
     def task_slug(self, text: str) -> str:
-        from mime_collect.dataset.settings import task_slug
-
+        """The slug that `text` names. A misspelt one is refused, since it would mislabel a demo."""
         slug = self.logbook.renames().task(text.strip().lower())
-        return task_slug(slug, self.tasks)
+        if slug not in self.tasks and slug != UNKNOWN:
+            hint = unknown("task", slug, self.tasks)
+            raise MimeError(f"{hint} (a dataset's tasks.yaml adds tasks)")
+        return slug
 
     def new_splits(self, task: str, demos: Iterable[Demo] | None = None) -> Iterator[str]:
         """The splits of a task's next demos, in turn. `demos` saves listing the dataset again."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, Callable, NamedTuple, Sequence, Tuple
+from typing import Callable, NamedTuple, Sequence, Tuple
 
 import numpy as np
 
@@ -117,10 +117,7 @@ class Lens(NamedTuple):
         if self.fisheye:
             return np.reshape(cv2.fisheye.undistortPoints(*given), pixels.shape)
         until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-4)
-        undistort: Any = getattr(
-            cv2, "undistortPointsIter", cv2.undistortPoints
-        )  # one, in OpenCV 5
-        rays = undistort(*given, R=np.eye(3), P=np.eye(3), criteria=until)
+        rays = cv2.undistortPointsIter(*given, R=np.eye(3), P=np.eye(3), criteria=until)
         return np.reshape(rays, pixels.shape)
 
     def points(self, depth: Image, scale_m: float, pose: Floats, stride: int = 1) -> Image:
@@ -149,10 +146,8 @@ class Lens(NamedTuple):
 def _distortion(model: str, given: Floats) -> tuple[tuple[float, ...], bool]:
     """As many coefficients as OpenCV takes, and whether they are a fisheye's."""
     used = np.trim_zeros(np.nan_to_num(given), "b").tolist()
-    fisheye, most = (
-        model.lower() in _FISHEYE_MODELS,
-        {**_MODELS, **_FISHEYE_MODELS}.get(model.lower()),
-    )
+    fisheye = model.lower() in _FISHEYE_MODELS
+    most = (_FISHEYE_MODELS if fisheye else _MODELS).get(model.lower())
     if most is None or (used and not most):
         raise ValueError(f"its distortion model {model!r} is not supported")
     if len(used) > most:

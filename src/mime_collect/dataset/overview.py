@@ -6,11 +6,12 @@ import base64
 import html
 from collections import Counter
 from contextlib import suppress
-from typing import TYPE_CHECKING, Mapping, Sequence
+from typing import TYPE_CHECKING, Sequence
 
 import cv2
 
 from mime_collect.arrays import resize_to_fit
+from mime_collect.dataset.dataset import Dataset
 from mime_collect.dataset.demo import Demo
 from mime_collect.errors import MimeError
 from mime_collect.people.decisions import STATUSES
@@ -42,9 +43,11 @@ def thumbnails(demos: Sequence[Demo]) -> list[str]:
     return pictures
 
 
-def dataset_html(title: str, by_task: Mapping[str, Sequence[Demo]]) -> str:
+def dataset_html(dataset: Dataset) -> str:
+    listed = list(iter(dataset))
     rows = ["<th>".join(["<tr>", "task", *STATUSES, "newest demo"])]
-    for task, demos in by_task.items():
+    for task in dataset.in_task_order(demo.task for demo in listed):
+        demos = [demo for demo in listed if demo.task == task]
         counts = Counter(demo.status for demo in demos)
         pictures = (
             f'<img width="96" style="display: inline" src="data:image/jpeg;base64,{jpeg}">'
@@ -52,7 +55,7 @@ def dataset_html(title: str, by_task: Mapping[str, Sequence[Demo]]) -> str:
         )
         cells = [html.escape(task), *(str(counts[s]) for s in STATUSES), " ".join(pictures)]
         rows.append("<td>".join(["<tr>", *cells]))
-    return f"<pre>{html.escape(title)}</pre><table>{''.join(rows)}</table>"
+    return f"<pre>{html.escape(repr(dataset))}</pre><table>{''.join(rows)}</table>"
 
 
 def _lengths_s(demo: Demo, kind: str) -> list[float]:

@@ -3,13 +3,13 @@
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterable, List
+from typing import Any, Callable, Dict, List
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 from typing_extensions import Annotated
 
 from mime_collect.dataset.splits import SHARES
-from mime_collect.errors import MimeError, unknown
+from mime_collect.errors import MimeError
 from mime_collect.people.identity import UNKNOWN
 from mime_collect.runtime.yaml_file import CONFIG_DIR, Section, read_yaml
 
@@ -164,11 +164,3 @@ def _name_of(slug: str) -> str:
 def check_slug(slug: str, error: "type[Exception]" = MimeError) -> None:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", slug) or slug == UNKNOWN:
         raise error(f"{slug!r} is no task slug; write it like 'fold-towel', in up to 40 characters")
-
-
-def task_slug(text: str, slugs: Iterable[str]) -> str:
-    """The slug that `text` names. A misspelt one is refused, since it would mislabel a demo."""
-    slug, choices = text.strip().lower(), [*slugs]
-    if slug not in choices and slug != UNKNOWN:
-        raise MimeError(f"{unknown('task', text, choices)} (a dataset's tasks.yaml adds tasks)")
-    return slug
