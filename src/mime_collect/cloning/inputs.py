@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Callable, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -39,12 +39,12 @@ def _picks(count: int) -> list[int]:
     return [round(place) for place in np.linspace(0, count - 1, STEPS + 1)]
 
 
-def _frames(take: Take, picks: Callable[[int], list[int]], depth: bool) -> list[RgbdFrame]:
-    """From the head camera. `picks` chooses among its ticks, given how many there are."""
+def _frames(take: Take, ticks: list[int], depth: bool) -> list[RgbdFrame]:
+    """From the head camera."""
     camera = next(iter(take.cameras.values()), None)
     if camera is None or camera.color is None:
         raise MimeError(f"{take.path} has no colour video from the head camera")
-    ticks, table = picks(len(take)), take.table if depth else None
+    table = take.table if depth else None
     valid = np.flatnonzero(camera.valid)
     if table is None or camera.depth is None or not len(valid):
         return [RgbdFrame(camera.color[tick]) for tick in ticks]
@@ -53,7 +53,7 @@ def _frames(take: Take, picks: Callable[[int], list[int]], depth: bool) -> list[
 
 
 def take_video(take: Take, depth: bool = True) -> VideoSample:
-    return VideoSample(_frames(take, _picks, depth), take.duration_s)
+    return VideoSample(_frames(take, _picks(len(take)), depth), take.duration_s)
 
 
 def demo_video(demo: Demo) -> VideoSample:
@@ -63,7 +63,7 @@ def demo_video(demo: Demo) -> VideoSample:
 
 
 def take_scene(take: Take, depth: bool = True) -> RgbdFrame:
-    return _frames(take, lambda _: [0], depth)[0]._replace(robot=take.robot_model)
+    return _frames(take, [0], depth)[0]._replace(robot=take.robot_model)
 
 
 def placed_camera(take: Take) -> Camera | None:

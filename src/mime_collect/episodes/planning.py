@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter, defaultdict
 from functools import partial
-from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence, Tuple, TypeVar
+from typing import Callable, Iterable, Iterator, Mapping, NamedTuple, Sequence, Tuple, TypeVar
 
 from mime_collect.arrays import Floats
 from mime_collect.dataset.demo import Demo
@@ -19,6 +19,7 @@ from mime_collect.runtime.parallel import Workers
 
 T = TypeVar("T")
 Size = Tuple[int, int]  # height, width
+Ordered = TypeVar("Ordered", int, Size)
 _MOST_NAMED = 10
 _ORIENTATIONS_HZ = 2
 _log = logging.getLogger(__name__)
@@ -133,7 +134,7 @@ class EpisodePlanner:
     def usual_parts(self, option: str) -> Parts:
         return usual_parts([survey.parts for survey in self.surveys], option)
 
-    def usual_streams(self) -> list[str]:
+    def _usual_streams(self) -> list[str]:
         """All that any take has. Raises if, with no cameras chosen, that would cost half the takes."""
         surveys = self.surveys
         having = Counter(name for survey in surveys for name in survey.images)
@@ -159,28 +160,25 @@ class EpisodePlanner:
             raise MimeError(f"no take has all of the {', '.join([*parts.in_words, *streams])}")
         self.surveyed = kept
 
-    def commonest_rate_hz(self) -> int:
-        return int(_commonest(survey.rate_hz for survey in self.surveys))
-
-    def commonest_size(self, stream: str) -> Size:
+    def _commonest_size(self, stream: str) -> Size:
         """The one that leaves the most images as they are. Policies want all colour at one size."""
         is_color = stream.endswith("/color")
-        height, width = _commonest(
+        return _commonest(
             spec.size
             for survey in self.surveys
             for name, spec in survey.images.items()
             if name == stream or (is_color and not spec.depth_scale)
         )
-        return height, width
 
     def export_schema(
         self, parts: Parts | None, actions: str, rate_hz: float | None, size: Size | None
     ) -> Schema:
         """What is not given is what most takes have. Those that do not fit it are left out."""
-        parts, streams = parts or self.usual_parts("--part"), self.usual_streams()
+        parts, streams = parts or self.usual_parts("--part"), self._usual_streams()
         self.keep(parts, streams)
-        sizes = {stream: size or self.commonest_size(stream) for stream in streams}
-        return Schema(parts, actions, rate_hz or self.commonest_rate_hz(), sizes)
+        sizes = {stream: size or self._commonest_size(stream) for stream in streams}
+        rate_hz = rate_hz or _commonest(survey.rate_hz for survey in self.surveys)
+        return Schema(parts, actions, rate_hz, sizes)
 
     def cut(
         self, schema: Schema, extract: Callable[[Episode, Transitions], T]
@@ -243,6 +241,6 @@ def _find_stretches(
     return transitions.stretches, transitions.wanted, extract(whole, transitions)
 
 
-def _commonest(values: Iterable[Any]) -> Any:
+def _commonest(values: Iterable[Ordered]) -> Ordered:
     """Of several that are as common, the least."""
     return Counter(sorted(values)).most_common(1)[0][0]

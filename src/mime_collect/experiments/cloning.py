@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from functools import cached_property
-from typing import Collection, Dict, List, Mapping, Sequence
+from typing import Collection, Dict, List, Sequence
 
 import numpy as np
 
@@ -165,7 +165,15 @@ def evaluate(
         methods[method] = {**evaluator.summary(runs), "by_fraction": curve}
     if saved is not None:
         methods[saved.name] = evaluator.summary([evaluator.run(saved, ablate=True)])
-    return describe(examples, methods)
+    measures = {name: method["measures"] for name, method in methods.items()}
+    return {
+        "simulated": any(one.demo.simulated for one in (*train, *validation, *test)),
+        "demos": {name: len(split) for name, split in examples.items()},
+        "test_demos_with_several_truths": sum(len(one.truths) > 1 for one in test),
+        "test_demos_without_depth": count_without_depth(test),
+        "success": {name: m["success"]["value"] for name, m in measures.items() if "success" in m},
+        "methods": methods,
+    }
 
 
 def _curve_point(runs: Sequence[RunScores]) -> Results:
@@ -173,15 +181,3 @@ def _curve_point(runs: Sequence[RunScores]) -> Results:
     errors = [np.mean([one["mse"] for one in run["test"]]) for run in runs]
     estimate = estimates([run["test"] for run in runs])["mse"]
     return {**estimate, "mean": np.mean(errors), "std": np.std(errors), "runs": len(runs)}
-
-
-def describe(examples: Mapping[str, Sequence[Example]], methods: Results) -> Results:
-    measures = {name: method["measures"] for name, method in methods.items()}
-    return {
-        "simulated": any(one.demo.simulated for split in examples.values() for one in split),
-        "demos": {name: len(split) for name, split in examples.items()},
-        "test_demos_with_several_truths": sum(len(e.truths) > 1 for e in examples["test"]),
-        "test_demos_without_depth": count_without_depth(examples["test"]),
-        "success": {name: m["success"]["value"] for name, m in measures.items() if "success" in m},
-        "methods": methods,
-    }

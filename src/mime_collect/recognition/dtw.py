@@ -108,11 +108,8 @@ class DtwClassifier(SeriesClassifier):
 
     def _probabilities(self, series: list[Floats]) -> Floats:
         """All on the nearest neighbour's class."""
-        certain = np.zeros((len(series), len(self.classes_)))
-        certain[
-            np.arange(len(series)), self.codes_[self._search(self.index_.nearest_index, series)]
-        ] = 1
-        return certain
+        codes = self.codes_[self._search(self.index_.nearest_index, series)]
+        return np.asarray(codes[:, None] == np.arange(len(self.classes_)), float)
 
     def _search(self, search: Callable[[Floats], T], queries: list[Floats]) -> list[T]:
         threads = effective_n_jobs(self.n_jobs)

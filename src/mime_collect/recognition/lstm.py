@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from numpy.typing import ArrayLike
-from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
 
 from mime_collect.arrays import Floats, Indices
@@ -51,10 +50,10 @@ class _LstmTrainer(Trainer):
     def __init__(
         self, model: LstmClassifier, train: _Labelled, validation: _Labelled, rng: Generator
     ) -> None:
-        network, scaler = model.network_, StandardScaler().fit(np.concatenate(train[0]))
-        deviation = np.sqrt(scaler.var_)
+        network, steps = model.network_, np.concatenate(train[0])
+        deviation = steps.std(axis=0)
         self._scale = np.where(deviation > 1e-3 * deviation.max(), deviation, 1)  # 1 if constant
-        network.mean.copy_(torch.as_tensor(scaler.mean_))
+        network.mean.copy_(torch.as_tensor(steps.mean(axis=0)))
         network.deviation.copy_(torch.as_tensor(self._scale))
         optimizer = torch.optim.Adam(network.parameters(), float(model.learning_rate))
         super().__init__(network, optimizer, max_gradient_norm=5.0)

@@ -14,17 +14,15 @@ from mime_collect.dataset.take import Take
 from mime_collect.errors import MimeError
 from mime_collect.runtime.parallel import LOCAL
 
-RATE_HZ = 10.0
-_CHUNK = 100
-_log = logging.getLogger(__name__)
-
-
 if TYPE_CHECKING:
     from mime_collect.recognition.lstm import LstmClassifier
 
+RATE_HZ = 10.0
+_CHUNK = 100
 _STILL_RAD = 0.02
 _REST_S = 3.0
 _GAP_S = 1.0
+_log = logging.getLogger(__name__)
 
 
 class TakeSeries(NamedTuple):

@@ -13,7 +13,9 @@ _LOOK_AHEAD = 4
 
 def period_s(times: Floats, sequence: NDArray[np.int64], default_s: float) -> float:
     """A stream's own period. Its counter tells a slow camera from one that drops frames."""
-    intervals = np.diff(times) / np.maximum(counter_steps(times, sequence), 1)
+    waits, counted = np.diff(times), np.diff(sequence)
+    is_plausible = (counted >= 1) & (counted <= 1 + waits * 1000)
+    intervals = waits / np.where(is_plausible, counted, 1)
     intervals = intervals[intervals > 0]
     if len(intervals) < 3:
         return min(default_s, float(intervals.min())) if len(intervals) else default_s
@@ -21,13 +23,6 @@ def period_s(times: Floats, sequence: NDArray[np.int64], default_s: float) -> fl
     # Jitter skews the median, which a long gap would multiply.
     usual = intervals[(intervals > median / 2) & (intervals < median * 1.5)]
     return float(usual.mean()) if len(usual) else median
-
-
-def counter_steps(times: Floats, sequence: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How far the header's counter moved between messages; 1 where it cannot be believed."""
-    steps = np.diff(sequence)
-    plausible = (steps >= 1) & (steps <= 1 + np.diff(times) * 1000)
-    return np.where(plausible, steps, 1)
 
 
 def due_times(times: Floats, period: float) -> Floats:
