@@ -12,11 +12,16 @@ import pytest
 
 from mime_collect import Dataset
 from mime_collect.frame_dataset import FrameDataset
+from mime_collect.policy.protocol import listen
 from mime_collect.quality.reviewer import Reviewer
+from mime_collect.quality.scores import scores
 from mime_collect.study.verify import verify
+from tests.station.test_replaying import Replaying
+from tests.station.test_rollouts import turning
 from tests.support.board_takes import small_board_recording
 from tests.support.exports import add_two_cameras
 from tests.support.messages import RIG_TEXT, session, write_bag
+from tests.support.servers import running
 from tests.support.station import Bench
 from tests.support.study import run
 from tests.support.takes import add_demo
@@ -37,6 +42,8 @@ CHANGING = {
     "import": "import GIVEN/take.bag --dataset DATA --rig GIVEN/rig.yaml",
     "merge": "merge GIVEN/other --dataset DATA",
     "simulate": "simulate DATA --task push --width 64",
+    "simulate-hands-off": "simulate DATA --task push --width 64 --hands-off",
+    "give-demos": "edit DATA demos DEMO --participant bo --yes",
 }
 READING = {
     "report": "report DATA -o OUT/report.html",
@@ -190,4 +197,35 @@ def test_the_station_names_a_full_disk_and_goes_on_once_there_is_room(disk, scre
     disk.leave_free(None)
     assert bench.demo().complete
     assert len(dataset.begun()) == 1
+    assert not verify(dataset)[1]
+
+
+@pytest.mark.parametrize("screen", ["replay", "worked"])
+def test_a_disk_that_fills_around_a_replay_costs_no_guided_take(disk, screen):
+    dataset = Dataset.create(disk.path / "study")
+    bench = Replaying(dataset, screen=screen)
+    disk.leave_free(0)
+    bench.press()
+    assert "No space left" in bench.until("error").sentence
+    disk.leave_free(None)
+    bench.until("worked")
+    bench.press()
+    (guided, replay), trained_on = bench.finished()
+    assert (guided, trained_on) == ("robot-1", [replay])
+    assert not verify(dataset)[1]
+
+
+@pytest.mark.parametrize("pages", [0, 1, 2, 16, "read-only"])
+def test_mime_run_names_a_full_or_read_only_disk_and_scores_only_what_is_stored(disk, pages):
+    dataset = Dataset.create(disk.path / "study")
+    run("simulate", dataset.path, "--task=push", "--width=64")
+    disk.mount("remount,ro") if pages == "read-only" else disk.leave_free(pages * PAGE_BYTES)
+    with running(listen(turning, 0, name="net")) as url:
+        line = f"run {url} --dataset {dataset.path} --task push --episodes 1 --simulated"
+        assert_one_line(disk.mime(line), "No space left", "is full", "Read-only", "may write in")
+        assert not scores(dataset)
+        disk.mount("remount,rw")
+        disk.leave_free(None)
+        run(*line.split())
+    assert [(score.judged, score.unjudged) for score in scores(dataset)] == [(1, 0)]
     assert not verify(dataset)[1]

@@ -13,9 +13,11 @@ from mime_collect import Dataset
 from mime_collect.capture.recovery import recover
 from mime_collect.dataset.calibration import calibrations
 from mime_collect.frame_dataset import FrameDataset
+from mime_collect.quality.scores import scores
 from mime_collect.study.corrections import delete_demos
 from mime_collect.study.verify import verify
 from tests.exchange.importers.test_joint_csv import ROWS, text
+from tests.station.test_replaying import Replaying
 from tests.support.ros import ROOT
 from tests.support.study import quick_demo
 from tests.support.takes import add_demo, depth_map, mime
@@ -23,12 +25,12 @@ from tests.support.takes import add_demo, depth_map, mime
 KILLS = int(os.environ.get("MIME_KILLS", 4))
 
 
-def kill_at_random(job, dataset, source, seed):
+def kill_at_random(job, dataset, source, seed, within_s=0.25):
     """Returns what the job had reported as safely done."""
     command = [sys.executable, "-u", "-m", "tests.support.busy", job, dataset.path, source]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
         assert process.stdout.readline() == "ready\n"
-        time.sleep(random.Random(seed).uniform(0, 0.25))
+        time.sleep(random.Random(seed).uniform(0, within_s))
         process.kill()
         return process.stdout.read().split("\n")[:-1]
 
@@ -45,6 +47,37 @@ def test_recording_and_saving(dataset, job):
         raw = demo.robot[0].streams.get("head/depth", [])
         assert demo.interrupted or len(raw) == 6
         assert all(np.array_equal(raw[i], depth_map(i)) for i in range(len(raw)))
+
+
+def test_replaying_hands_off(dataset):
+    for seed in range(KILLS // 2):
+        kept = kill_at_random("hands-off", dataset, "", seed, within_s=3)
+        assert not verify(dataset)[1]
+        assert set(kept) <= {demo.id for demo in dataset.select(complete=True)}
+    guided = {demo.id for demo in dataset.begun() if demo.robot}
+    bench = Replaying(dataset, screen="worked")
+    bench.press()
+    bench.finished()
+    demos = dataset.begun()
+    assert guided <= {demo.id for demo in demos}
+    for demo in (demo for demo in demos if demo.take_names):
+        assert demo.complete
+        needed = dataset.settings.robot_takes_needed(demo.split)
+        assert [take.hands_off for take in demo.robot] == [False] * needed + [True]
+        assert demo.training_takes() == demo.take_names[-1:]
+
+
+@pytest.mark.parametrize("job", ["rollouts", "simulate"])
+def test_running_a_policy(dataset, job):
+    judged = set()
+    for seed in range(KILLS // 2):
+        judged.update(kill_at_random(job, dataset, "", seed, within_s=3))
+        assert not verify(dataset)[1]
+    assert judged <= {demo.id for demo in dataset if demo.policy and demo.succeeded is not None}
+    stored = [demo for demo in dataset if demo.policy and demo.take_names]
+    assert sum(score.judged + score.unjudged for score in scores(dataset)) == len(stored)
+    assert not any(demo.policy for demo in dataset.usable())
+    assert all("hands-off-1" in demo.outcomes for demo in dataset.usable())
 
 
 def test_reviewing(dataset):

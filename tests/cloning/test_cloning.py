@@ -192,6 +192,16 @@ def test_features_are_computed_once_for_each_trim(corpus, examples, tmp_path, mo
     assert computed == ["human-1"] * 2  # measured, and encoded
 
 
+def test_of_two_human_takes_the_last_is_learnt_from_as_it_is_predicted_from(corpus, tmp_path):
+    dataset = Dataset(shutil.copytree(corpus.path, tmp_path / "copy"))
+    redone, other = dataset[0], dataset[-1]
+    shutil.copy(other.human.path, dataset.layout.take(redone.id, "human-2"))
+    (redone.path / "kept.json").unlink(missing_ok=True)
+    learnt, shown = features.demo_features(dataset, [dataset[redone.id], other], ENCODERS)
+    assert dataset[redone.id].human.name == "human-2"
+    assert np.array_equal(learnt["clips"], shown["clips"])
+
+
 def test_predict_from_a_demo_and_from_files_with_encoders_in_a_folder(
     corpus, model, tmp_path, monkeypatch
 ):

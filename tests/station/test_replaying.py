@@ -16,9 +16,9 @@ WAVE_RAD = (0, 0, 0, 0, 0, 0, 0.6)  # of the left arm, there and back
 
 
 class Replaying(Bench):
-    """At the screen that offers the replay."""
+    """At that screen; by default the one that offers the replay."""
 
-    def __init__(self, dataset, turns_rad=WAVE_RAD, test_demo=False):
+    def __init__(self, dataset, turns_rad=WAVE_RAD, test_demo=False, screen="replay"):
         dataset.layout.tasks.write_text("paper_tasks: false\ntasks: {wave: {hands_off: true}}")
         dataset.roster.add("Ana", trained=True)
         if test_demo:
@@ -26,10 +26,8 @@ class Replaying(Bench):
             dataset.layout.settings.write_text("splits: {train: 0.01, val: 0, test: 0.99}")
         super().__init__(dataset)
         self.finding, self.turns_rad, self.recorder.store = "", turns_rad, self.store
-        self.demo_id = self.until("keep").demo
+        self.demo_id = self.until(screen).demo
         self.driver.targets.clear()  # of going home
-        if turns_rad is WAVE_RAD:
-            self.until("replay")
 
     def store(self, layout, demo_id, kind, name, interruption):
         times = np.arange(61) / 20
@@ -134,7 +132,7 @@ def test_a_restart_asks_about_the_replay_and_offers_no_discarding(dataset):
 
 
 def test_a_take_that_goes_through_the_table_is_not_replayed(dataset):
-    bench = Replaying(dataset, turns_rad=(-0.6, 1.5, 1.19, -1.2, 0, 0, 0))
+    bench = Replaying(dataset, turns_rad=(-0.6, 1.5, 1.19, -1.2, 0, 0, 0), screen="keep")
     assert "table" in bench.until("no-replay").sentence
     bench.press()
     assert not bench.driver.targets

@@ -20,6 +20,12 @@ from tests.support.stored_files import any_calibration
 job, dataset, source = sys.argv[1], Dataset(sys.argv[2]), Path(sys.argv[3])
 if job == "cache":
     from mime_collect.frame_dataset import FrameDataset  # too slow to import for every job
+if job in ("hands-off", "rollouts", "simulate"):
+    from mime_collect.policy.policies import Policy
+    from mime_collect.policy.schedule import Turn
+    from mime_collect.sim.corpus import run_simulated, simulate
+    from tests.station.test_replaying import Replaying
+    from tests.station.test_rollouts import Run, turning
 recorder, events, turns = Recorder(RIG), session(0.2), count(1)
 
 
@@ -54,6 +60,29 @@ def fill_cache():
     FrameDataset(dataset.select(), size=(24, 32))
 
 
+def replay():
+    """It takes up whatever demo the last process left."""
+    bench = Replaying(dataset, screen="worked")
+    bench.press()
+    bench.finished()
+    print(bench.demo_id)
+
+
+def simulate_both():
+    seed = len(dataset.begun()) + next(turns)
+    simulate(dataset, 1, seed, None, Workers(1), tasks=["push"], hands_off=True)
+    print(*run_simulated(dataset, "push", [Turn(Policy(turning, name="net"), None)]))
+
+
+def roll_out():
+    run = Run(dataset, Turn(Policy(turning, name="net"), None))
+    run.start()
+    run.press("show", "left")
+    demo_id = run.until("judge").demo
+    run.press()
+    print(demo_id)
+
+
 work = {
     "record": partial(record, slowly=True),
     "save": partial(record, slowly=False),
@@ -63,6 +92,9 @@ work = {
     "calibrate": calibrate,
     "correct": correct,
     "cache": fill_cache,
+    "hands-off": replay,
+    "rollouts": roll_out,
+    "simulate": simulate_both,
 }[job]
 deliver(recorder, events)
 print("ready")

@@ -132,7 +132,8 @@ def demo_features(
     dataset: Dataset, demos: Sequence[Demo], encoders: EncoderNames | None, workers: Workers = LOCAL
 ) -> list[Arrays | None]:
     """Of each demo's human video and first robot scene; None, with a warning, where one is missing."""
-    videos, scenes = [d.take_names[0] for d in demos], [d.robot[0].name for d in demos]
+    videos = [(demo.human or demo.robot[0]).name for demo in demos]
+    scenes = [demo.robot[0].name for demo in demos]
     passes: list[tuple[str, list[str], str | None]] = [
         ("Measuring videos", videos, None),
         ("Measuring scenes", scenes, None),
