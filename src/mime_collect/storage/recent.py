@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class Recent(Generic[T]):
-    """One thing for each of the latest few owners. It goes when its owner does, and is not forked."""
+    """One object for each of the latest few owners. It goes when its owner does, and is not forked."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -21,15 +21,15 @@ class Recent(Generic[T]):
 
     def _clear(self) -> None:
         self._lock = threading.Lock()
-        self._things: WeakKeyDictionary[object, T] = WeakKeyDictionary()
+        self._kept: WeakKeyDictionary[object, T] = WeakKeyDictionary()
 
     def borrow(self, owner: object) -> T | None:
         """Until it is kept again, another thread gets None."""
         with self._lock:
-            return self._things.pop(owner, None)
+            return self._kept.pop(owner, None)
 
-    def keep(self, owner: object, thing: T) -> None:
+    def keep(self, owner: object, kept: T) -> None:
         with self._lock:
-            self._things[owner] = thing
-            for stale in list(self._things)[: -self._limit]:
-                del self._things[stale]
+            self._kept[owner] = kept
+            if len(self._kept) > self._limit:
+                del self._kept[next(iter(self._kept))]  # the oldest
