@@ -242,3 +242,20 @@ def test_hostile_policies_neither_speed_nor_collide(real_data):
     for each in attempts:
         assert each.share_of_limit <= 1 + 1e-9, each.name
         assert oracle.collision(each.angles, each.openings) is None, each.name
+
+
+@pytest.mark.parametrize("rate_hz", [5, 10, 25])
+def test_a_policy_that_asks_for_history_gets_earlier_observations_a_tick_apart(rate_hz):
+    requests = []
+
+    def act(seen):
+        requests.append([one["observation.state"][0] for one in (*seen["history"], seen)])
+        return turning(10)(seen)
+
+    episode = Episode(Policy(act, Schema(Parts(), "joints", rate_hz, {}), history=2))
+    episode.run(3.5)
+    moved_rad = np.diff(requests[1:])
+    assert moved_rad.shape[0] > 0
+    assert moved_rad.shape[1] == 2
+    pace_rad_s = min(0.04 * rate_hz, SPEED_RAD_S)
+    assert moved_rad / pace_rad_s == pytest.approx(1 / rate_hz, abs=0.02)

@@ -40,16 +40,23 @@ class LeRobotPolicy:
         )
 
     def __call__(self, observation: Message) -> Any:
-        inputs = {name: observation[name] for name in self._config.input_features}
-        inputs["observation.state"] = inputs["observation.state"].astype("float32")
-        where, prompt = device(self._config.device), observation.get("prompt")
         self._policy.reset()  # a request stands alone, since the last may be of another episode
         with inference_mode():
-            batch = self._before(prepare_observation_for_inference(inputs, where, prompt))
+            for earlier in observation.get("history", ()):
+                # With an action left in its queue, a policy only remembers what it is shown.
+                self._policy._queues["action"].append(None)
+                self._policy.select_action(self._batch(earlier))
+            batch = self._batch(observation)
             # Only `select_action` prepares every kind of policy's inputs. It infers once a chunk.
             steps = range(self._config.n_action_steps)
             actions = [self._after(self._policy.select_action(dict(batch))) for _ in steps]
         return cat(actions).float().numpy()
+
+    def _batch(self, observation: Message) -> Any:
+        inputs = {name: observation[name] for name in self._config.input_features}
+        inputs["observation.state"] = inputs["observation.state"].astype("float32")
+        where, prompt = device(self._config.device), observation.get("prompt")
+        return self._before(prepare_observation_for_inference(inputs, where, prompt))
 
 
 def _metadata(config: Any, export: Path) -> Message:
@@ -67,4 +74,5 @@ def _metadata(config: Any, export: Path) -> Message:
         "actions": info["features"]["action"]["space"],
         "cameras": [name[len(_IMAGES) :] for name in sizes],
         "size": next(iter(sizes.values()), None),
+        "history": config.n_obs_steps - 1,
     }

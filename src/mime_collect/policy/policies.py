@@ -30,6 +30,7 @@ Observation = Dict[str, Any]
 # The latest image of each stream: RGB for `head/color`, and uint16 millimetres for `head/depth`.
 Images = Callable[[Sequence[str]], Mapping[str, Image]]
 MOST_STEPS = 2000  # in one chunk
+_MOST_HISTORY = 30
 _SURVEYED_DEMOS = 20
 
 
@@ -50,6 +51,7 @@ class Policy(NamedTuple):
     prompt: str = ""
     demonstrated: bool = False  # a person has guided the arms this very way
     previewed: bool = False  # its path is known beforehand, so its fingers may brush the table
+    history: int = 0  # how many earlier observations it gets as `history`, a tick apart
 
 
 def replay(path: Trajectory, demonstrated: bool = False) -> Policy:
@@ -58,7 +60,7 @@ def replay(path: Trajectory, demonstrated: bool = False) -> Policy:
     return Policy(lambda _: next(answers, None), demonstrated=demonstrated, previewed=True)
 
 
-class _Metadata(BaseModel):
+class Metadata(BaseModel):
     """What a server's first message may name. Other keys are its own business."""
 
     rate_hz: Optional[float] = None
@@ -66,15 +68,20 @@ class _Metadata(BaseModel):
     cameras: Optional[List[str]] = None
     depth: bool = False
     actions: str = "joints"
+    history: int = Field(0, ge=0, le=_MOST_HISTORY)
+
+    @classmethod
+    def checked(cls, message: Mapping[str, Any]) -> Metadata:
+        try:
+            return cls.model_validate(message)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise MimeError(f"the server's {first['loc'][0]} is wrong: {first['msg']}") from None
 
 
 def served_schema(demos: Sequence[Demo], metadata: Mapping[str, Any]) -> Schema:
     """That of a LeRobot export of the demos, but for what a server's `metadata` names."""
-    try:
-        asked = _Metadata.model_validate(metadata)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise MimeError(f"the server's {first['loc'][0]} is wrong: {first['msg']}") from None
+    asked = Metadata.checked(metadata)
     check_options(asked.rate_hz, asked.actions)
     size = (asked.size[0], asked.size[1]) if asked.size else None
     if size and (problem := size_problem(size[1], size[0])):

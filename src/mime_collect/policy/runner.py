@@ -15,9 +15,17 @@ from mime_collect.baxter.trajectory import Trajectory
 from mime_collect.motion.execution import AT_POSE_RAD, MotionError
 from mime_collect.motion.following import GRIP_CHANGE, PathFollower
 from mime_collect.motion.guard import Guard
-from mime_collect.policy.policies import Images, Policy, PolicyError, chunk_path, observation
+from mime_collect.policy.policies import (
+    Images,
+    Observation,
+    Policy,
+    PolicyError,
+    chunk_path,
+    observation,
+)
 
 LATE_S, FIRST_LATE_S = 2.0, 10.0  # a server may have to warm up
+_HALF_CYCLE_S = 0.01
 
 Submit = Callable[[Callable[[], Any]], "Future[Any]"]
 
@@ -59,7 +67,9 @@ class Runner:
         guard.command_check(RobotStatus(), *self._trust)  # so that no step waits for its model
         self._motion: PathFollower | None = None
         self._robot = RobotStatus()
-        self._pending: Future[_Answer] | None = None
+        self._pending: Future[_Answer | None] | None = None
+        self._earlier: list[Observation] = []  # for the next request
+        self._tick_s = 1 / (policy.schema.rate_hz or 1)
         self._asked_at, self._latency_s, self._late_s = -inf, inf, FIRST_LATE_S
         self._must_arrive = self._has_arrived = self._has_finished = False
         self._stop: MotionError | None = None
@@ -94,25 +104,37 @@ class Runner:
                 words = str(error) or type(error).__name__
                 is_told = isinstance(error, MotionError)
                 raise PolicyError(words if is_told else f"The policy failed: {words}") from error
-            self._join(robot, motion, self._pending.result())
-            self._pending, self._latency_s, self._late_s = None, now - self._asked_at, LATE_S
+            answer, self._pending = self._pending.result(), None
+            if answer:
+                self._join(robot, motion, answer)
+                looking_s = self._policy.history * self._tick_s
+                self._latency_s, self._late_s = now - self._asked_at + looking_s, LATE_S
         elif self._pending and now - self._asked_at > self._late_s:
             raise PolicyError(f"The policy is late: no answer came within {self._late_s:.0f} s.")
         self._has_arrived = motion.step(now, robot)
         return self._has_arrived and self._has_finished
 
     def _is_due(self, now: float, motion: PathFollower) -> bool:
+        if self._earlier:
+            return now - self._asked_at >= self._tick_s - _HALF_CYCLE_S
         if self._must_arrive:
             return self._has_arrived and not self._has_finished
         if motion.is_stuck:
-            return now - self._asked_at >= 1 / (self._policy.schema.rate_hz or 1)
+            return now - self._asked_at >= self._tick_s
         return motion.left_s <= self._latency_s and not motion.is_gripping
 
-    def _ask(self, motion: PathFollower) -> _Answer:
+    def _ask(self, motion: PathFollower) -> _Answer | None:
+        """None if it only looked, since the policy wants more observations first."""
         schema = self._policy.schema
         images = self._images(list(schema.sizes))  # first, since it may wait for a new frame
         robot, row = self._robot, motion.row
-        chunk = self._policy.act(observation(self._policy, robot, images))
+        seen = observation(self._policy, robot, images)
+        if len(self._earlier) < self._policy.history:
+            self._earlier.append(seen)
+            return None
+        if self._earlier:
+            seen["history"], self._earlier = self._earlier, []
+        chunk = self._policy.act(seen)
         if chunk is None or isinstance(chunk, Trajectory):
             return _Answer(chunk)
         model = self._guard.workspace.model

@@ -11,7 +11,7 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 from mime_collect.dataset.demo import Demo
-from mime_collect.policy.policies import Observation, Policy, served_schema
+from mime_collect.policy.policies import Metadata, Observation, Policy, served_schema
 from mime_collect.policy.protocol import RemotePolicy
 
 _LONGEST_NAME = 120
@@ -32,8 +32,9 @@ def served_policies(
     for client, name in zip(clients, names):
         name = name if names.count(name) == 1 or name == client.url else f"{name} at {client.url}"
         name = "".join(filter(str.isprintable, name))[-_LONGEST_NAME:] or client.url
-        act = partial(_actions_of, client)
-        policies.append(Policy(act, served_schema(demos, client.metadata), name, prompt))
+        act, schema = partial(_actions_of, client), served_schema(demos, client.metadata)
+        history = Metadata.checked(client.metadata).history
+        policies.append(Policy(act, schema, name, prompt, history=history))
     return policies
 
 
