@@ -110,7 +110,9 @@ def play_live(
             dialog.survey()
             policy = looking_again(path, dialog.guard.workspace.model, wrist_points)
         head = rig.camera_names("human")
-        yield from arm_motion.play(dialog, path, demonstrated, lambda _: points(head), policy)
+        yield from arm_motion.play(
+            dialog, path, demonstrated, lambda _: points(head), policy, in_background
+        )
 
     _run_on_buttons("mime_play", make_flow, rig, driver, layout)
 

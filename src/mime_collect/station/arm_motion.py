@@ -15,7 +15,7 @@ from mime_collect.motion.collision_check import BlockedError
 from mime_collect.motion.execution import MotionError, head_is_turned, is_at
 from mime_collect.motion.planning import NeedsGuidanceError
 from mime_collect.policy.policies import Policy, replay
-from mime_collect.policy.runner import Runner, in_background
+from mime_collect.policy.runner import Runner, Submit, at_once, in_background
 from mime_collect.station.clear_pose import ClearPose
 from mime_collect.station.dialog import MOVING, Dialog, Flow, SignedOut
 from mime_collect.station.screen import Screen
@@ -85,10 +85,11 @@ def play(
     demonstrated: bool = False,
     get_points: DepthPoints = lambda _: None,
     policy: Policy | None = None,
+    submit: Submit = at_once,
 ) -> Flow[None]:
     """Ends when the arms have arrived. Raises `MotionError` if they were stopped or never started.
 
-    A `policy` plays the path in a way of its own.
+    A `policy` plays the path in a way of its own, and does its thinking through `submit`.
     """
     try:
         confirmed = yield from _confirm(dialog, path, demonstrated, get_points)
@@ -98,7 +99,7 @@ def play(
         raise MotionError("It was not confirmed, so the arms did not move.")
     yield from dialog.move(
         lambda robot: dialog.guard.go_to(robot, path.joints[0]),
-        lambda _: Runner(dialog.guard, policy or replay(path, demonstrated)),
+        lambda _: Runner(dialog.guard, policy or replay(path, demonstrated), submit=submit),
     )
 
 
