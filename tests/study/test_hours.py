@@ -51,3 +51,11 @@ def test_second_reviews_are_counted(dataset):
     words = sentences(status_of(dataset))["Review"]
     assert "1 of them disputed" in words
     assert "second reviews: 3 waiting, 2 done" in words
+
+
+def test_deleting_says_whose_hours_go_with_the_demos(dataset):
+    _, bridged, _, last = (worked(dataset, "Ana", 1, at, at + 3) for at in (0, 4, 8, 14))
+    only = worked(dataset, "Bo", 1, 0, 3)
+    printed = run("edit", dataset.path, "delete", bridged.id, last.id, only.id, "--yes")
+    assert "0.10 hours of Ana's work" in printed
+    assert "0.05 hours of Bo's work" in printed

@@ -156,6 +156,7 @@ def edit(
     history              lists these, with consents and assignments
     """
     from mime_collect.study import corrections
+    from mime_collect.study.hours import hours_recorded_only_by
 
     def confirm(consequence: str) -> None:
         if not yes:
@@ -174,6 +175,8 @@ def edit(
         print_table(("when (UTC)", "what"), rows)
     elif what == "delete":
         print_demos(demos := corrections.demos_to_delete(dataset, values))
+        for name, hours in hours_recorded_only_by(demos, dataset.stored()).items():
+            print(f"Those are the only record of {hours:.2f} hours of {name}'s work.")
         confirm("Deleting cannot be undone.")
         corrections.delete_demos(dataset, demos, by)
         print("deleted")

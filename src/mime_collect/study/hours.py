@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from mime_collect.dataset.demo import Demo
 
@@ -32,3 +32,12 @@ def hours_worked(demos: Iterable[Demo]) -> float:
     moments.sort()
     steps_s = (later - earlier for earlier, later in zip(moments, moments[1:]))
     return sum(step_s for step_s in steps_s if step_s <= LONGEST_PAUSE_S) / 3600
+
+
+def hours_recorded_only_by(doomed: Sequence[Demo], study: Sequence[Demo]) -> dict[str, float]:
+    """What each participant would lose, by name, if these demos of the study were deleted."""
+    ids, lost = {demo.id for demo in doomed}, {}
+    for person, name in {demo.person: demo.participant for demo in doomed}.items():
+        own = [demo for demo in study if demo.person == person and demo.created]
+        lost[name] = hours_worked(own) - hours_worked(d for d in own if d.id not in ids)
+    return {name: hours for name, hours in lost.items() if round(hours, 2) > 0}
