@@ -11,7 +11,7 @@ import cv2
 from benchmarks.common import print_table
 from benchmarks.interfaces.timing import Cost
 
-PARTS = ("takes", "datasets", "recognition", "cloning", "screens", "services")
+PARTS = ("takes", "datasets", "recognition", "cloning", "policies", "screens", "services")
 
 
 def column(part, case):

@@ -12,7 +12,7 @@ from mime_collect.exchange.merging import merge
 from mime_collect.quality.assessment import Assessor
 from mime_collect.quality.checking import check_demos
 from mime_collect.quality.reviewer import Reviewer
-from mime_collect.quality.scores import score_table, scores
+from mime_collect.quality.scores import scores
 from mime_collect.runtime.parallel import Workers
 from mime_collect.station.assignment import DemoLister
 from mime_collect.study.report import report_html
@@ -34,7 +34,7 @@ def test_a_take_over_or_a_rejection_never_raises_a_score(dataset):
     interval = binomtest(2, 4).proportion_ci(method="wilson")
     assert (act.rate["low"], act.rate["high"]) == pytest.approx(interval)
     assert unjudged.rate is None
-    assert "act     pour  2 of 4     50%   15% to 85%" in score_table(dataset)
+    assert act.cells()[:5] == ["act", "pour", "2 of 4", "50%", "15% to 85%"]
     page = report_html(dataset)
     assert "15% to 85%" in page
     assert "&lt;pi0&gt;" in page

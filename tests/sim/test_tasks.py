@@ -105,7 +105,7 @@ def test_knocking_something_else_over_is_a_failure():
 
 def test_a_simulation_that_blows_up_raises_from_then_on(tmp_path, monkeypatch):
     trial = Trial(stored(ScriptedTake(Recipe("poke", 1, take=1), "Ana"), tmp_path))
-    monkeypatch.chdir(tmp_path)  # MuJoCo writes a log
+    monkeypatch.chdir(tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(World, "aim_arms", lambda world, _: world.data.qvel.fill(1e12))
         with pytest.raises(BlownUpError):
@@ -114,6 +114,7 @@ def test_a_simulation_that_blows_up_raises_from_then_on(tmp_path, monkeypatch):
         trial.step(HOME_RAD, WIDE_OPEN, 0.1)
     with pytest.raises(BlownUpError):
         assert trial.succeeded
+    assert not list(tmp_path.glob("MUJOCO_LOG*"))
 
 
 @pytest.mark.parametrize("task", ["stack", "pour", "close-book", "push-two-hands"])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, List, Literal, Optional
 import typer
 from typing_extensions import Annotated
 
-from mime_collect.cli.app import RigFile, app, open_dataset
+from mime_collect.cli.app import RigFile, app, open_dataset, print_table
 from mime_collect.errors import MimeError
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def run(
     """Let served policies try a task, store each episode as a rollout, and score them."""
     from mime_collect.capture.rig import load_rig
     from mime_collect.policy.schedule import schedule, served_policies
-    from mime_collect.quality.scores import score_table
+    from mime_collect.quality.scores import HEADINGS, scores
 
     if take_over and not simulated:
         raise MimeError("--take-over needs --simulated; on the robot, squeeze a cuff to take over")
@@ -88,7 +88,7 @@ def run(
         finally:  # what was stored counts, however the run has ended
             names = {policy.name for policy in policies}
             if new := [d for d in stored if d.policy in names and d.id not in earlier]:
-                print(score_table(new))
+                print_table(HEADINGS, [score.cells() for score in scores(new)])
 
 
 def _bystander(dataset: "Dataset", name: Optional[str]) -> str:

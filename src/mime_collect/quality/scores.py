@@ -53,10 +53,3 @@ def scores(demos: Iterable[Demo]) -> list[PolicyScore]:
             PolicyScore(policy, task, simulated, sum(judged), len(judged), taken_over, unjudged)
         )
     return rows
-
-
-def score_table(demos: Iterable[Demo]) -> str:
-    """As text in columns."""
-    rows = [HEADINGS, *(score.cells() for score in scores(demos))]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from math import isnan
 from typing import Any, NamedTuple, Sequence
 
@@ -27,6 +28,8 @@ _WITHIN_REACH_M = 0.06
 _REACHING_S = 0.3  # for a guide's hand to come to a cuff, or to leave it
 _ACROSS_THE_TABLE = (1.4, 0.0)
 _BLOWN_UP = [int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{q}")) for q in ("QPOS", "QVEL", "QACC")]
+# Or MuJoCo would leave a log file in the working folder.
+mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
 
 
 class WorldSnapshot(NamedTuple):

@@ -62,8 +62,8 @@ def decode(
     spelled_at, last_spelled = uint64(0), uint64(len(spelled) - 1)
     for y in range(band_height):
         behind, above, ahead, beyond = upper, upper[BANDS:], upper[2 * BANDS :], upper[3 * BANDS :]
-        for at in range(len(contexts)):  # by itself, this loop becomes vector instructions
-            contexts[at] = _context_above(behind[at], above[at], ahead[at], beyond[at])
+        for i in range(len(contexts)):  # by itself, this loop becomes vector instructions
+            contexts[i] = _context_above(behind[i], above[i], ahead[i], beyond[i])
         for x in range(width):
             for band in range(BANDS):
                 at, state = uint64(x * BANDS + band), uint64(states[band])

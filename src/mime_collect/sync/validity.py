@@ -15,7 +15,7 @@ _HELD_S, _HELD_PERIODS = 0.3, 3
 
 def valid_depth(raw: Image) -> Image:
     """Depth as it was sent, with 0 for every invalid pixel."""
-    return raw * (raw != NO_DEPTH)
+    return np.asarray(raw * (raw != NO_DEPTH))
 
 
 def measured(times: Floats, values: Floats, ticks: Floats, period_s: float) -> Mask:
