@@ -18,17 +18,18 @@ from mime_collect import Dataset
 from mime_collect.frame_dataset import FrameDataset
 from mime_collect.policy.protocol import listen
 from mime_collect.quality.assessment import Assessor
-from mime_collect.runtime.progress import progress
 from mime_collect.study.corrections import delete_demos, rename_task
 from mime_collect.study.verify import verify
 from tests.support.live_calibration import calibrate_by_buttons
 from tests.support.live_run import LiveRig
-from tests.support.ros import RosSandbox, eventually
+from tests.support.ros import RosSandbox
 from tests.support.servers import running
 
 NODES = ("mime_recorder", "mime_station", "mime_sim")
 PERIODS = 6
-JUDGING = "Did it succeed?"
+MOVING = "The policy is moving"
+# Of a simulator that cannot keep up. They would have each replay discarded.
+OF_LOAD = "[slow-camera, dropped-frames, clock, joint-gap, gripper-gap]"
 
 
 def usage(process):
@@ -66,15 +67,17 @@ def run_rollouts(ros, task, episodes):
     rig, readings = LiveRig(ros), []
     with running(listen(turn_a_wrist, 0, name="turner")) as url:
         run = rig.run(url, f"--task={task}", f"--episodes={episodes}", "--participant=sim-expert")
-        for _ in progress(range(episodes), "Running", unit="episode"):
-            rig.press_until(run, "The policy is moving", 120)
-            time.sleep(3)
-            readings.append(usage(psutil.Process(run.pid)))
-            asked = ros.output(run).count(JUDGING)
-            rig.do("press left back")
-            eventually(lambda asked=asked: ros.output(run).count(JUDGING) > asked)
-            time.sleep(0.5)
-            rig.do("press left ok")
+        while run.poll() is None:
+            screen = ros.output(run).strip().rpartition("\n")[2]
+            time.sleep(3 if MOVING in screen else 0.4)
+            if run.poll() is not None or not ros.output(run).strip().endswith(screen):
+                continue
+            if MOVING in screen:
+                readings.append(usage(psutil.Process(run.pid)))
+                print(f"episode {len(readings)}", flush=True)
+                rig.do("press left ok")  # any button ends it
+            elif "Stand clear" not in screen:
+                rig.do("press torso_left ok")
         ros.finish(run)
     return readings[0], readings[-1]
 
@@ -113,9 +116,12 @@ def main():
     given = parser.parse_args()
     period_s, rows = given.minutes * 60 / PERIODS, []
     with tempfile.TemporaryDirectory() as folder, RosSandbox(folder, quiet=True) as ros:
-        print(calibrate_by_buttons(ros, "sim", "sim").splitlines()[-1], flush=True)
+        print(calibrate_by_buttons(ros, "sim", "sim", ideal=False).splitlines()[-1], flush=True)
         dataset = Dataset(ros.folder / "data")
-        replayed = (f"  {slug}:\n    hands_off: true\n" for slug in list(dataset.tasks)[::2])
+        replayed = [
+            f"  {slug}:\n    hands_off: true\n    ignore_findings: {OF_LOAD}\n"
+            for slug in list(dataset.tasks)[::2]
+        ]
         dataset.layout.tasks.write_text("tasks:\n" + "".join(replayed))
         launch = ros.launch("sim.launch", dataset="data", demos=10**4, window=False)
         began = time.monotonic()

@@ -6,10 +6,10 @@ from mime_collect.baxter import topics
 from tests.support.ros import eventually
 
 
-def calibrate_by_buttons(ros, true_rig, given_rig):
+def calibrate_by_buttons(ros, true_rig, given_rig, ideal=True):
     """Into the sandbox's dataset `data`. Returns what the command printed."""
     launch = ros.launch(
-        "sim.launch", dataset="data", rig=true_rig, ideal=True, station=False, window=False
+        "sim.launch", dataset="data", rig=true_rig, ideal=ideal, station=False, window=False
     )
     eventually(lambda: topics.STATE in ros.published())
     hand = ros.python("tests.support.hand")
