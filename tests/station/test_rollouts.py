@@ -110,6 +110,18 @@ def test_a_silent_camera_stops_the_arms_and_the_turn_comes_again(dataset):
     assert not run.rollouts
 
 
+def test_late_joint_angles_are_not_held_against_the_policy(dataset):
+    run = Run(dataset, Turn(Policy(turning, name="net"), None))
+    run.start()
+    run.joints_age_s = 0.4
+    run.wait(0.1)
+    run.joints_age_s, sent = 0, len(run.driver.targets)
+    run.wait(1)
+    assert (run.screen.key, len(run.driver.targets)) == ("interrupted", sent)
+    assert run.until("arrange").progress == "Episode 1 of 1"
+    assert not run.rollouts
+
+
 def test_a_policy_that_fails_ends_the_run_and_is_stored_as_a_failure(dataset):
     run = Run(dataset, Turn(Policy(lambda _: np.full((4, 16), np.nan), name="net"), None))
     with pytest.raises(MimeError, match=r"NaN.* was net"):

@@ -8,7 +8,7 @@ from typing import Sequence
 import numpy as np
 
 from mime_collect.arrays import Floats
-from mime_collect.baxter.faults import PRESS_TORSO
+from mime_collect.baxter.faults import PRESS_TORSO, SILENT_CUFFS, STALE_JOINTS
 from mime_collect.dataset.dataset import Dataset
 from mime_collect.errors import MimeError
 from mime_collect.motion.execution import STALLED, MotionError
@@ -27,6 +27,8 @@ from mime_collect.storage.stations import this_station
 
 _LONGEST_EPISODE_S = 300.0
 _COASTING_S = 0.5  # the arms lag, so the take goes on for this long after their last command
+# These stops say nothing of the policy, so its turn comes again.
+_NOT_THE_POLICYS = (STALLED, f"{STALE_JOINTS.cause}.", f"{SILENT_CUFFS.cause}.")
 _STEPS = ("Arrange", "Run", "Judge")
 _RUNNING = MOVING._replace(
     sentence="The policy is moving the arms.",
@@ -86,8 +88,8 @@ class AutonomousTake:
                 if dialog.now > last_s:
                     raise MotionError("The episode has run out of time.")
         except MotionError as error:
-            if str(error) == STALLED:  # which says nothing of the policy
-                return False, STALLED
+            if str(error) in _NOT_THE_POLICYS:
+                return False, str(error)
             self.stop = error
         finally:
             motion.close()
