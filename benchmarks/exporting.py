@@ -74,16 +74,19 @@ def measure(dataset, scratch):
     }
     rows = []
     for label, (chosen, form, options) in cases.items():
-        out, began = scratch / "exports/out", time.process_time()
+        out, began = scratch / "exports/out", np.array([time.process_time(), time.perf_counter()])
         if form:
             export(dataset, out, form, chosen, **options)
         else:
             shutil.copytree(dataset.path, out)
-        speed = len(chosen) * take.duration_s / (time.process_time() - began)
+        spent_s = (time.process_time(), time.perf_counter()) - began
+        speeds = (f"{speed:.1f}" for speed in len(chosen) * take.duration_s / spent_s)
         equal = equal_pictures(out, take) if form == "lerobot" else ""
-        rows.append((label, f"{speed:.1f}", f"{megabytes(out) / len(chosen):.1f}", equal))
+        rows.append((label, *speeds, f"{megabytes(out) / len(chosen):.1f}", equal))
         shutil.rmtree(out.parent)
-    print_table(("export", "times real time", "MB a take", "pictures equal"), rows)
+    print_table(
+        ("export", "times real time, by CPU", "elapsed", "MB a take", "pictures equal"), rows
+    )
     raw = sum(c.color[0].nbytes + c.depth[0].nbytes for c in take.cameras.values()) * len(take)
     print(f"The take is {megabytes(take.path):.1f} MB, and its raw pictures {raw / 1e6:.0f} MB.")
 

@@ -89,7 +89,7 @@ def lost_after_sending(stream):
 
 
 def outcome(dataset):
-    demos = dataset.select(complete=True)
+    demos = dataset.select(complete=True, rollouts=True)
     takes = [take for demo in demos for take in demo.takes]
     rollouts = [demo for demo in demos if demo.policy]
     assessor = Assessor(dataset.tasks, dataset)
