@@ -63,12 +63,13 @@ class TakeFile:
         _ = self.header  # refuses a newer format before HDF5 sees it
         try:
             file = _OPEN.borrow(self) or _OpenFile(self.path)
+            _OPEN.keep(self, file)  # at once, for other threads: h5py makes them take turns
             yield file
         except (PermissionError, FileNotFoundError):
             raise
         except (OSError, KeyError, ValueError, RuntimeError) as error:
+            _OPEN.borrow(self)  # so that the next read opens it afresh
             raise DamagedError(f"{self.path} is damaged: {error}") from None
-        _OPEN.keep(self, file)
 
     @cached_property
     def description(self) -> TakeDescription:
