@@ -123,13 +123,6 @@ def test_grippers_that_were_not_recorded_teach_nothing(examples):
     assert not any(weights.grad.any() for weights in policy.openness.parameters())
 
 
-def test_a_network_that_was_saved_with_all_its_sizes_opens(examples, tmp_path):
-    policy = training.POLICIES["spatial"].for_data(examples["train"], 0)
-    policy.sizes.update(hidden=128, proposals=3)
-    save_cloner(tmp_path / "model", policy, ENCODERS, simulated=True)
-    assert torch.equal(Cloner(tmp_path / "model").model.steps.cpu(), policy.steps)
-
-
 def test_the_default_scene_encoder_is_vgg(corpus):
     (found,) = features.scene_features(
         [inputs.take_scene(corpus[0].robot[0])], EncoderNames().scene

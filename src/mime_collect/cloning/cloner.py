@@ -20,7 +20,6 @@ from mime_collect.runtime.model_files import Arrays, save_model, saved_model
 from mime_collect.runtime.training import best_device, from_arrays, to_arrays
 
 Model = Union[Transfer, Policy]
-_FIXED = ("hidden", "proposals")  # earlier releases saved these sizes too
 
 
 def save_cloner(folder: Path, model: Model, encoders: EncoderNames, simulated: bool) -> None:
@@ -66,8 +65,7 @@ class Cloner:
                 demos = list(map(DemoTemplate.restored, settings["tasks"], stored))
                 self.model = Transfer(demos, settings["seed"])
                 return
-            sizes = {name: size for name, size in settings["sizes"].items() if name not in _FIXED}
-            self.model = POLICIES[settings["model"]](**sizes)
+            self.model = POLICIES[settings["model"]](**settings["sizes"])
             self.model.pace = settings["pace"]
             from_arrays(self.model, arrays)
             self.encoders = EncoderNames(

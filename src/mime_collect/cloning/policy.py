@@ -38,14 +38,11 @@ DEPARTURES = (  # from section 4.2 of the paper, besides the clip encoder
     "With too few demos for four poses a cluster, there are fewer than 600 clusters.",
     "A small network reads the grippers off the LSTM's output. Its gradient does not reach the LSTM.",
 )
-_PAPER_UNITS = 256
 _CLUSTERS = (150, 450)  # for the approach in steps 1 to 25, and for the manipulation after it
 _POSES_PER_CLUSTER = 4
 _HALF = STEPS // 2
 
 # The spatial model
-_SPATIAL_UNITS = 128
-_PROPOSALS = 3
 _SCENE_POINTS = 16
 _CHOOSING_LOSS = 0.003
 _SHARED_LOSS = 0.1  # keeps a proposal that never wins near the data
@@ -179,10 +176,16 @@ class PaperPolicy(Policy):
     centres: Tensor
 
     def __init__(
-        self, clips: int, scene: int, clusters: Sequence[int], grippers: bool = False
+        self,
+        clips: int,
+        scene: int,
+        clusters: Sequence[int],
+        hidden: int = 256,
+        grippers: bool = False,
     ) -> None:
-        hidden = _PAPER_UNITS
-        super().__init__(hidden, clips=clips, scene=scene, clusters=clusters, grippers=grippers)
+        super().__init__(
+            hidden, clips=clips, scene=scene, clusters=clusters, hidden=hidden, grippers=grippers
+        )
         self.scalers = nn.ModuleDict({"clips": Standardize([clips]), "scene": Standardize([scene])})
         self.register_buffer("centres", torch.zeros(sum(clusters), _JOINTS))
         # VGG's 4,096 features are projected to the LSTM's width; the paper gives neither size.
@@ -244,10 +247,21 @@ class SpatialPolicy(Policy):
     usual: Tensor
 
     def __init__(
-        self, video: dict[str, int], layout: Sequence[int], grippers: bool = False
+        self,
+        video: dict[str, int],
+        layout: Sequence[int],
+        hidden: int = 128,
+        proposals: int = 3,
+        grippers: bool = False,
     ) -> None:
-        hidden = _SPATIAL_UNITS
-        super().__init__(2 * hidden, video=video, layout=layout, grippers=grippers)
+        super().__init__(
+            2 * hidden,
+            video=video,
+            layout=layout,
+            hidden=hidden,
+            proposals=proposals,
+            grippers=grippers,
+        )
         self.scalers = nn.ModuleDict(
             {**{n: Standardize([size]) for n, size in video.items()}, "layout": Standardize(layout)}
         )
@@ -261,8 +275,8 @@ class SpatialPolicy(Policy):
         )
         self.steps = nn.Parameter(torch.randn(STEPS, hidden) * 0.1)
         self.unroll = nn.LSTM(2 * hidden, hidden, batch_first=True, bidirectional=True)
-        self.angles = nn.Linear(2 * hidden, _PROPOSALS * _JOINTS)
-        self.odds = nn.Linear(hidden, _PROPOSALS)
+        self.angles = nn.Linear(2 * hidden, proposals * _JOINTS)
+        self.odds = nn.Linear(hidden, proposals)
 
     @classmethod
     def _sized_for(cls, features: Arrays, poses: Floats, grippers: bool, seed: int) -> Policy:
