@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-import rosgraph
 import rospy
 
 from mime_collect.capture.rig import Rig, load_rig
@@ -64,9 +63,8 @@ def end_with_master() -> None:
     def watch() -> None:
         while not wait_until(rospy.is_shutdown, _MASTER_POLL_S):
             with suppress(master.NoMasterError), master.master() as ros:
-                try:
-                    ros.lookupNode(rospy.get_name())
-                except rosgraph.MasterError:
+                # Its name alone proves nothing: rospy gives that again with any cached parameter.
+                if rospy.get_name() not in master.publishers().get("/rosout", ()):
                     for name, value in settings.items():
                         ros.setParam(name, value)
                     rospy.logwarn("the ROS master has restarted, so this node ends too")
