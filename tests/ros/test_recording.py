@@ -159,3 +159,18 @@ def test_the_nodes_outlive_a_restart_of_the_master_and_of_a_camera(ros, dataset,
         "101"
     )
     eventually(lambda: "/mime_station" in ros.nodes())
+
+
+def test_a_node_that_logs_all_the_time_still_ends_with_its_master(ros):
+    program = (
+        "import rospy; from mime_collect.ros import node\n"
+        "with node.running('talker'):\n"
+        "    node.end_with_master()\n"
+        "    while not node.wait_until(rospy.is_shutdown, 0.05): rospy.loginfo('still here')"
+    )
+    master = ros.start_master()
+    talker = ros.start(sys.executable, "-u", "-c", program)
+    eventually(lambda: "still here" in ros.output(talker))
+    ros.stop(master)
+    ros.start_master()
+    assert "master has restarted" in ros.finish(talker, 20)
