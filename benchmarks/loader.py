@@ -3,7 +3,6 @@
 import tempfile
 import time
 import tracemalloc
-from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -12,11 +11,12 @@ from torch.utils.data import DataLoader
 
 from benchmarks.common import lerobot_python, print_table, run_peer
 from benchmarks.datasets import CAMERAS, add_kinect_demo, multiply
+from benchmarks.reading import BATCH, sample_s
 from mime_collect import Dataset
 from mime_collect.frame_dataset import FrameDataset
 from tests.support.takes import mime
 
-SECONDS, BATCH, BATCHES = 10, 32, 30
+SECONDS, BATCHES = 10, 30
 
 
 def loaded(demos, **options):
@@ -24,11 +24,7 @@ def loaded(demos, **options):
 
 
 def samples_a_second(frames):
-    batches = iter(DataLoader(frames, BATCH, shuffle=True))
-    next(batches)
-    began = time.process_time()
-    count = sum(len(batch["action"]) for batch in islice(batches, BATCHES))
-    return count / (time.process_time() - began)
+    return 1 / sample_s(DataLoader(frames, BATCH, shuffle=True), BATCHES)
 
 
 def lerobot(python, dataset, demo, out, *options):
